@@ -1,0 +1,57 @@
+"""Causal fairness on tables: replace each person by their fair twin."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fairtwin._errors import FairtwinError, FairtwinWarning
+
+if TYPE_CHECKING:
+    from fairtwin._adaptation.adapter import FairAdapter, load
+    from fairtwin._adaptation.structural import StructuralModel
+    from fairtwin._audit import Report, audit, explain
+    from fairtwin._graph.graph import CausalGraph
+    from fairtwin._prediction.bootstrap import bootstrap
+    from fairtwin._prediction.predictors import FairClassifier, FairRegressor
+
+__version__ = "0.1.0"
+__all__ = [
+    "CausalGraph",
+    "FairAdapter",
+    "FairClassifier",
+    "FairRegressor",
+    "FairtwinError",
+    "FairtwinWarning",
+    "Report",
+    "StructuralModel",
+    "audit",
+    "bootstrap",
+    "explain",
+    "load",
+]
+
+# Names are imported on first use, so that `fairtwin --help` loads nothing heavy.
+_HOMES = {
+    "CausalGraph": "_graph.graph",
+    "FairAdapter": "_adaptation.adapter",
+    "FairClassifier": "_prediction.predictors",
+    "FairRegressor": "_prediction.predictors",
+    "Report": "_audit",
+    "StructuralModel": "_adaptation.structural",
+    "audit": "_audit",
+    "bootstrap": "_prediction.bootstrap",
+    "explain": "_audit",
+    "load": "_adaptation.adapter",
+}
+_MODULES = ("compat", "datasets", "learners", "metrics", "plot")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"fairtwin.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"fairtwin.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fairtwin' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_MODULES])

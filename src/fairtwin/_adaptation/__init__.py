@@ -1,0 +1,1 @@
+"""Walk the plan: fitting, draws, twins and saved models."""

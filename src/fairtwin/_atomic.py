@@ -1,0 +1,19 @@
+"""Write a file whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path beside `path`, which replaces it only if the block succeeds."""
+    final = Path(path)
+    scratch = final.with_name(f".{secrets.token_hex(6)}{''.join(final.suffixes[-2:])}")
+    try:
+        yield scratch
+        scratch.replace(final)
+    finally:
+        scratch.unlink(missing_ok=True)

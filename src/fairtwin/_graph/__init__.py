@@ -1,0 +1,1 @@
+"""Causal graphs, and the plan of adaptation that follows from one."""

@@ -1,0 +1,14 @@
+"""Sizes past which input is refused, and sizes at which the method changes."""
+
+MAX_GRAPH_CHARACTERS = 5_000_000
+MAX_GRAPH_NESTING = 50
+MAX_VARIABLES = 1_000
+MAX_EDGES = 200_000
+MAX_COLUMNS = 20_000
+MAX_GROUPS = 200
+MAX_LEVELS = 2_000
+MAX_FORMULA_CHARACTERS = 1_000
+MAX_MODEL_BYTES = 4_000_000_000
+
+SMALL_GROUP = 100  # A group with fewer rows gets a warning.
+FIT_ROWS = 250_000  # A larger table is fitted on a sample of this size.

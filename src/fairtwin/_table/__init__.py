@@ -1,0 +1,1 @@
+"""Data frames to numeric arrays and back."""

@@ -1,0 +1,1 @@
+"""Learners of a variable's conditional distribution."""

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public tables beside the checkout. Tests that need it skip without it."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs ../shared/data")
+    return folder
+
+
+@pytest.fixture(params=["pandas", "polars", "arrow"], scope="session")
+def as_frame(request):
+    """Convert a pandas frame to each supported library in turn."""
+    return {
+        "pandas": lambda frame: frame,
+        "polars": pl.from_pandas,
+        "arrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+    }[request.param]
