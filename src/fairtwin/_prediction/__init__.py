@@ -1,0 +1,1 @@
+"""Models that are trained and used on twins, and their uncertainty."""

@@ -1,0 +1,197 @@
+"""Any table as finite numbers, for estimators that take nothing else."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fairtwin._errors import FairtwinError, listing
+from fairtwin._table.frames import Frame, to_pandas
+
+_MOST_INDICATORS = 24
+_MOST_CLASSES = 10  # A numeric target with more values is a quantity.
+_PRIOR_ROWS = 20  # A level's mean target is shrunk as if it had this many average rows too.
+_FOLDS = 5
+_SECONDS_IN_YEAR = 31_556_952
+_NUMBERS = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
+_DATES = {"date", "datetime", "datetime64"}
+_DURATIONS = {"timedelta", "timedelta64"}
+
+
+def _contents(column: pd.Series) -> str:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype(object)
+    return infer_dtype(column.dropna() if column.dtype == object else column)
+
+
+def _as_numbers(column: pd.Series) -> np.ndarray:
+    """Numbers as they are, dates in years since 1970, durations in days and times in hours; NaN if missing."""
+    contents = _contents(column)
+    if contents in _DATES:
+        elapsed = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
+        return (elapsed - np.datetime64(0, "us")) / np.timedelta64(_SECONDS_IN_YEAR, "s")
+    if contents in _DURATIONS:
+        return column.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "D")
+    if contents == "time":
+        return np.array([np.nan if pd.isna(t) else t.hour + t.minute / 60 + t.second / 3600 for t in column])
+    try:
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise FairtwinError(
+            f"Column {column.name!r} held numbers or dates at fit, but does not now ({error}). Convert it."
+        ) from None
+
+
+@dataclass
+class _Quantity:
+    """A column with a scale. Missing cells become the median, and infinities the finite extremes."""
+
+    low: float
+    median: float
+    high: float
+    had_missing: bool
+
+    @classmethod
+    def learn(cls, column: pd.Series) -> Self:
+        values = _as_numbers(column)
+        finite = values[np.isfinite(values)]
+        low, median, high = np.quantile(finite, [0, 0.5, 1]) if len(finite) else (0.0, 0.0, 0.0)
+        return cls(low, median, high, bool(np.isnan(values).any()))
+
+    def suffixes(self) -> list[str]:
+        return ["", " missing"] if self.had_missing else [""]
+
+    def encode(self, column: pd.Series) -> list[np.ndarray]:
+        values = _as_numbers(column)
+        filled = np.nan_to_num(values, nan=self.median, posinf=self.high, neginf=self.low)
+        return [filled, np.isnan(values)] if self.had_missing else [filled]
+
+
+@dataclass
+class _Levels:
+    """A column of levels: indicators for the commonest, and each level's mean target if there are more."""
+
+    levels: pd.Index  # Commonest first. Missing cells and unseen levels take the two codes after the last.
+    had_missing: bool
+    means: np.ndarray  # (codes, targets)
+
+    @classmethod
+    def learn(cls, column: pd.Series, targets: np.ndarray) -> Self:
+        try:
+            counts = Counter(column.dropna().tolist())
+        except TypeError:
+            raise FairtwinError(f"Column {column.name!r} holds lists or records. Leave it out.") from None
+        levels = pd.Index(sorted(counts, key=lambda level: (-counts[level], str(level))), dtype=object)
+        learned = cls(levels, bool(column.isna().any()), np.empty((len(levels) + 2, 0)))
+        if len(levels) > _MOST_INDICATORS:
+            learned.means = learned.level_means(learned.codes(column), targets)
+        return learned
+
+    def codes(self, column: pd.Series) -> np.ndarray:
+        codes = self.levels.get_indexer(pd.Index(column.astype(object), dtype=object))
+        return np.where(column.isna(), len(self.levels), np.where(codes < 0, len(self.levels) + 1, codes))
+
+    def level_means(self, codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(self.levels) + 2, targets.shape[1]))
+        np.add.at(sums, codes, targets)
+        rows = np.bincount(codes, minlength=len(sums))[:, None]
+        return (sums + _PRIOR_ROWS * targets.mean(axis=0)) / (rows + _PRIOR_ROWS)
+
+    def suffixes(self) -> list[str]:
+        names = [f"={level}" for level in self.levels[:_MOST_INDICATORS]] + [" missing"] * self.had_missing
+        return names + [f" mean target {number}" for number in range(self.means.shape[1])]
+
+    def encode(self, column: pd.Series, targets: np.ndarray | None = None) -> list[np.ndarray]:
+        codes = self.codes(column)
+        means = self.means[codes]
+        if targets is not None and means.size:
+            # A training row must not see its own target in its level's mean.
+            folds = np.random.default_rng(0).permutation(len(codes)) % _FOLDS
+            for held in (folds == fold for fold in range(_FOLDS)):
+                means[held] = self.level_means(codes[~held], targets[~held])[codes[held]]
+        shown = [*range(min(len(self.levels), _MOST_INDICATORS)), *[len(self.levels)] * self.had_missing]
+        return [*(codes == code for code in shown), *means.T]
+
+
+def _targets(y: Any, n_rows: int) -> np.ndarray:
+    """(rows, targets): a quantity itself, or an indicator for each class but the commonest."""
+    if y is None:
+        return np.empty((n_rows, 0))
+    labels = pd.Series(np.asarray(y).ravel())
+    codes, classes = pd.factorize(labels, sort=True)
+    if len(classes) > _MOST_CLASSES and _contents(labels) in _NUMBERS:
+        return _as_numbers(labels)[:, None]
+    commonest = np.argsort(-np.bincount(codes + 1)[1:], kind="stable")
+    return (codes[:, None] == commonest[1:_MOST_CLASSES]).astype(np.float64)
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a pandas, Polars or Arrow table into an array of finite numbers.
+
+    Numbers keep their scale, and dates become years. A missing number becomes the median, with an indicator
+    beside it, and an infinity becomes the most extreme finite value seen at fit. Text and categorical columns
+    get an indicator for each of their 24 commonest levels. A column with more levels also gets each level's
+    mean target when `y` is given; `fit_transform` computes that out of fold, so it differs from `fit` then
+    `transform`. An unseen level sets no indicator and gets the overall mean.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"job": ["cook", "cook", "vet"], "age": [30, None, 50]})
+    >>> TableEncoder().set_output(transform="pandas").fit_transform(table)
+       job=cook  job=vet   age  age missing
+    0       1.0      0.0  30.0          0.0
+    1       1.0      0.0  40.0          1.0
+    2       0.0      1.0  50.0          0.0
+    """
+
+    def fit(self, X: Frame, y: Any = None) -> Self:
+        """Learn each column's levels or range."""
+        table = to_pandas(X)
+        targets = _targets(y, len(table))
+        self.columns_: dict[str, _Quantity | _Levels] = {
+            name: _Quantity.learn(column)
+            if _contents(column) in _NUMBERS | _DATES | _DURATIONS | {"time"}
+            else _Levels.learn(column, targets)
+            for name, column in table.items()
+        }
+        self.feature_names_in_ = np.array(table.columns, dtype=object)
+        self.n_features_in_ = table.shape[1]
+        return self
+
+    def fit_transform(self, X: Frame, y: Any = None) -> np.ndarray:
+        """Fit, and encode the training rows without showing any of them its own target."""
+        table = to_pandas(X)
+        return self.fit(table, y)._encode(table, _targets(y, len(table)))
+
+    def transform(self, X: Frame) -> np.ndarray:
+        """Encode the columns seen at fit, found by name."""
+        check_is_fitted(self)
+        table = to_pandas(X)
+        if absent := [name for name in self.columns_ if name not in table.columns]:
+            raise FairtwinError(f"The table lacks {listing(absent)}, seen at fit. Add the columns.")
+        return self._encode(table, None)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return distinct names, without the punctuation that boosting libraries refuse."""
+        check_is_fitted(self)
+        names: dict[str, None] = {}
+        for column, code in self.columns_.items():
+            for suffix in code.suffixes():
+                name = re.sub(r'[][{}<>",:]', "_", f"{column}{suffix}")
+                while name in names:
+                    name += "_"
+                names[name] = None
+        return np.array(list(names), dtype=object)
+
+    def _encode(self, table: pd.DataFrame, targets: np.ndarray | None) -> np.ndarray:
+        parts: list[np.ndarray] = []
+        for name, code in self.columns_.items():
+            column = table[name]
+            parts += code.encode(column, targets) if isinstance(code, _Levels) else code.encode(column)
+        return np.array(parts, dtype=np.float64).reshape(len(parts), len(table)).T
