@@ -1,0 +1,205 @@
+"""The monotone composite quantile regression network (Cannon 2018)."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from fairtwin.learners._quantile_arrays import (
+    Arrays,
+    affine,
+    centre_and_scale,
+    check_option,
+    checked_inputs,
+    checked_levels,
+    checked_training_data,
+    on_raw_inputs,
+    require,
+    spread,
+    stored,
+    weighted_quantile,
+)
+
+_BATCH_ROWS = 128
+_LEVELS_PER_ROW = 4
+_LEARNING_RATE = 0.04
+
+
+class NeuralLearner(BaseEstimator):
+    """A monotone composite quantile regression network, for curved relations and interactions.
+
+    The level is one more input to a layer of tanh units, and every weight on its way to the output is
+    positive, so quantiles cannot cross. A linear term runs beside the layer. Adam minimises the pinball
+    loss over all levels at once.
+
+    Parameters
+    ----------
+    n_hidden : int, default 16
+        The number of tanh units.
+    n_steps : int, default 800
+        The number of training steps, each on 128 rows. Raise it for large tables with many inputs.
+    penalty : float, default 1.0
+        Scales the ridge penalty on the layer's weights, which fades as rows are added. A large one
+        leaves a linear model.
+    random_state : int, optional
+        Seeds the first weights and the batches. An adapter supplies its own if this is None.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> random = np.random.default_rng(0)
+    >>> X = random.normal(size=(3000, 1))
+    >>> y = 2 + X[:, 0] ** 2 + random.normal(size=3000)
+    >>> NeuralLearner(random_state=0).fit(X, y).predict_quantiles([[-1.0], [0.0], [1.0]], [0.5]).round()
+    array([[3.],
+           [2.],
+           [3.]])
+    """
+
+    def __init__(
+        self, *, n_hidden: int = 16, n_steps: int = 800, penalty: float = 1.0, random_state: int | None = None
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.n_steps = n_steps
+        self.penalty = penalty
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a matrix of finite numbers, and return the learner."""
+        check_option(self, "n_hidden", 1, 1_000)
+        check_option(self, "n_steps", 1, 1_000_000)
+        check_option(self, "penalty", 0.0, 1e6)
+        if self.random_state is not None:
+            check_option(self, "random_state", 0, 2**64)
+        X, y, weights = checked_training_data(X, y, sample_weight)
+        centre, scale = centre_and_scale(X, weights)
+        design = np.column_stack([np.ones(len(X)), (X - centre) / scale])
+
+        # The network learns what a least-squares line leaves, in units of that line's error.
+        line = _least_squares(design, y, weights)
+        residuals = y - design @ line
+        unit = spread(residuals, weights)
+        network = self._train(design, np.clip(residuals / (unit or 1.0), -1e6, 1e6), weights)
+
+        inputs = network.inputs.astype(np.float64)
+        inputs[:, -1] = line + unit * inputs[:, -1]
+        self._inputs = on_raw_inputs(inputs, centre, scale)
+        self._rises, self._outputs = np.exp(
+            np.stack([network.log_rises, network.log_outputs], dtype=np.float64)
+        )
+        self._outputs = unit * self._outputs
+        self.n_features_in_ = X.shape[1]
+        return self
+
+    def predict_quantiles(self, X: Any, levels: Any) -> np.ndarray:
+        """Return the (len(X), len(levels)) quantiles."""
+        check_is_fitted(self)
+        *hidden, line = affine(checked_inputs(X, self.n_features_in_), self._inputs).T
+        lifts = np.outer(self._rises, ndtri(checked_levels(levels)))
+        quantiles = line[:, None] + self._outputs[-1] * lifts[-1]
+        for unit, lift, output in zip(hidden, lifts, self._outputs, strict=False):
+            quantiles += output * np.tanh(unit[:, None] + lift)
+        return quantiles
+
+    def _train(self, design: np.ndarray, y: np.ndarray, weights: np.ndarray) -> "_Network":
+        """Run Adam with a falling rate, on rows drawn in proportion to their weights."""
+        random = np.random.default_rng(self.random_state)
+        design, y = design.astype(np.float32), y.astype(np.float32)
+        flat = _Network.start(design.shape[1], self.n_hidden, random)
+        gradient, mean, square = np.zeros((3, *flat.shape), dtype=np.float32)
+        network, slopes = _Network.over(flat), _Network.over(gradient)
+        decay = float(self.penalty / weights.sum())
+        for step, (rows, scores, levels) in enumerate(_batches(weights, self.n_steps, random), start=1):
+            network.differentiate(design[rows], y[rows], scores, levels, decay, slopes)
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient * gradient - square)
+            rate = _LEARNING_RATE * min(1.0, 1.5 * (1 - step / (self.n_steps + 1)))
+            flat -= rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-6)
+        return network
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {"inputs": self._inputs, "rises": self._rises, "outputs": self._outputs}
+
+    @classmethod
+    def _from_arrays(cls, arrays: Arrays, n_features: int) -> Self:
+        learner = cls()
+        learner._inputs, learner.n_features_in_ = stored(arrays, "inputs", 1 + n_features, None), n_features
+        units = learner._inputs.shape[1]
+        learner._rises, learner._outputs = stored(arrays, "rises", units), stored(arrays, "outputs", units)
+        require(units >= 2 and (learner._rises >= 0).all() and (learner._outputs >= 0).all(), "outputs")
+        return learner
+
+
+class _Network(NamedTuple):
+    """Views of one (width + 2, units + 1) array. The last column is the linear term, the others tanh units.
+
+    At normal score z the quantile is the sum over units of output * tanh(x @ inputs + rise * z), plus
+    x @ inputs + output * rise * z for the last column.
+    """
+
+    inputs: np.ndarray
+    log_rises: np.ndarray
+    log_outputs: np.ndarray
+
+    @classmethod
+    def over(cls, flat: np.ndarray) -> Self:
+        return cls(flat[:-2], flat[-2], flat[-1])
+
+    @classmethod
+    def start(cls, width: int, units: int, random: np.random.Generator) -> np.ndarray:
+        flat = np.zeros((width + 2, units + 1), dtype=np.float32)
+        network = cls.over(flat)
+        network.inputs[0, :-1] = random.normal(size=units)
+        network.inputs[1:, :-1] = random.normal(size=(width - 1, units)) / np.sqrt(width)
+        network.log_rises[:] = np.append(np.full(units, -2.0), -0.5)
+        network.log_outputs[:-1] = -1.5
+        return flat
+
+    def differentiate(
+        self, X: np.ndarray, y: np.ndarray, scores: np.ndarray, levels: np.ndarray, decay: float, into: Self
+    ) -> None:
+        """Write the gradient of the penalised mean loss. `scores` and `levels` are (levels per row, rows)."""
+        rises, outputs = np.exp(self.log_rises), np.exp(self.log_outputs)
+        sums = X @ self.inputs
+        active = np.tanh(sums + scores[:, :, None] * rises)
+        active[:, :, -1] = scores * rises[-1]
+        errors = active @ outputs + (sums[:, -1] - y)
+        # The pinball loss's corner is rounded over a small width, as in Cannon's Huber norm.
+        pull = (np.clip(errors * _SHARPNESS, -0.5, 0.5) + (0.5 - levels)) / errors.size
+        through = 1 - active * active
+        through[:, :, -1] = 1
+        through *= pull[:, :, None]
+        gains = np.append(outputs[:-1], np.float32(1))
+        into.inputs[:] = X.T @ through.sum(axis=0) * gains
+        into.log_rises[:] = scores.ravel() @ through.reshape(errors.size, -1) * outputs * rises
+        into.log_outputs[:] = pull.ravel() @ active.reshape(errors.size, -1) * outputs
+        into.inputs[1:, :-1] += decay * self.inputs[1:, :-1]
+        into.log_rises[:-1] += decay * rises[:-1] ** 2
+        into.log_outputs[:-1] += decay * outputs[:-1] ** 2
+
+
+_SHARPNESS = 4.0
+
+
+def _batches(weights: np.ndarray, n_steps: int, random: np.random.Generator) -> Any:
+    """Yield rows, scores and levels. Rows and levels are drawn evenly, which makes the gradients quieter."""
+    cumulative = np.cumsum(weights) / weights.sum()
+    for done in range(0, n_steps, 100):
+        steps = min(100, n_steps - done)
+        points = (np.arange(steps * _BATCH_ROWS) + random.random()) / (steps * _BATCH_ROWS)
+        rows = random.permutation(np.searchsorted(cumulative[:-1], points)).reshape(steps, _BATCH_ROWS)
+        strata = np.arange(_LEVELS_PER_ROW)[:, None] + random.random((steps, 1, _BATCH_ROWS))
+        # Scores are spread a little wider than normal, so that the tails are trained too.
+        scores = 1.25 * ndtri(0.015 + 0.97 * strata / _LEVELS_PER_ROW)
+        yield from zip(rows, scores.astype(np.float32), ndtr(scores).astype(np.float32), strict=True)
+
+
+def _least_squares(design: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    middle, reach = weighted_quantile(y, 0.5, weights), 8 * spread(y, weights)
+    weighted = design.T * weights
+    ridge = np.diag(np.append(0.0, np.full(design.shape[1] - 1, 0.1)))
+    line = np.linalg.solve(weighted @ design + ridge, weighted @ np.clip(y - middle, -reach, reach))
+    line[0] += middle
+    return line

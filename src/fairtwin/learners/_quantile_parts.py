@@ -1,0 +1,214 @@
+"""One fitted regression, which serves one large group or all the small ones."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, ndtri
+from sklearn.base import clone
+
+from fairtwin._errors import FairtwinError
+from fairtwin.learners._conditional import Problem, Shape
+from fairtwin.learners._quantile_arrays import (
+    Arrays,
+    affine,
+    effective,
+    require,
+    spread,
+    stored,
+    weighted_quantile,
+)
+from fairtwin.learners._quantile_grid import FAR, LEVELS, Curves, tail_slopes
+from fairtwin.learners._quantile_inputs import Inputs
+from fairtwin.learners._quantile_ties import Line, warp
+
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples, modulo 1, fill the unit interval evenly.
+_PRIOR_ROWS = 10  # How many rows the model's own word is worth against a group's observed shares.
+_MOST_CLASSES = 32
+_SLOPE_ROWS = 500
+_SHARE_ROWS = 20_000
+
+
+class Sample(NamedTuple):
+    """Some of a problem's training rows."""
+
+    X: np.ndarray
+    groups: np.ndarray
+    values: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, problem: Problem, chosen: np.ndarray) -> Self:
+        rows = problem.rows
+        return cls(
+            rows.X[chosen], rows.groups[chosen], problem.values[chosen], effective(problem.weights[chosen])
+        )
+
+
+@dataclass
+class OrderedPart:
+    """A quantile learner, with all that turns its quantiles into a distribution over possible values."""
+
+    inputs: Inputs
+    line: Line
+    learner: Any
+    least_slopes: np.ndarray  # (2,)
+    cuts: np.ndarray  # (m,) points on the line.
+    moved_cuts: np.ndarray  # (n_groups, m): where the learner must put them for each group's shares to hold.
+
+    @classmethod
+    def fit(cls, learner: Any, problem: Problem, sample: Sample) -> Self:
+        inputs = Inputs.fit(problem.shape, *sample)
+        line = Line.fit(sample.values, sample.weights, problem.discrete)
+        X, (low, high) = inputs.encode(sample.X, sample.groups), line.interval(sample.values)
+        points = low + np.random.default_rng(problem.seed).random(len(X)) * (high - low)
+
+        learner = clone(learner, safe=False)
+        if getattr(learner, "random_state", 0) is None:
+            learner.random_state = problem.seed % 2**32
+        learner.fit(X.copy(), points.copy(), sample.weights.copy())
+
+        usual = np.median(tail_slopes(_predict(learner, X[:: len(X) // _SLOPE_ROWS + 1])), axis=0)
+        least_slopes = np.maximum(usual / 3, 1e-6 * spread(points, sample.weights) or 1.0)
+        cuts = line.cuts(sample.values, sample.weights)
+        part = cls(inputs, line, learner, least_slopes, cuts, np.tile(cuts, (problem.shape.n_groups, 1)))
+        for group in np.unique(sample.groups) if len(cuts) else ():
+            own = np.flatnonzero(sample.groups == group)
+            own = own[:: len(own) // _SHARE_ROWS + 1]
+            part.moved_cuts[group] = part._matching_cuts(X[own], high[own], sample.weights[own])
+        return part
+
+    def _matching_cuts(self, X: np.ndarray, tops: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return the points below which the model puts the shares that the data put below the cuts.
+
+        A regression smooths over a heap or a level's border. This gives each its observed share back.
+        """
+        curves, draws = Curves(_predict(self.learner, X), self.least_slopes), max(8, 4000 // len(X))
+        offsets = (np.arange(1, len(X) + 1) * _GOLDEN) % 1
+        simulated = np.concatenate([curves.point(ndtri((k + offsets) / draws)) for k in range(draws)])
+        weights = effective(weights)
+        repeated = np.tile(weights, draws)
+        observed = np.array([weights[tops <= cut].sum() for cut in self.cuts])
+        expected = np.array([repeated[simulated <= cut].sum() for cut in self.cuts]) / repeated.sum()
+        shares = (observed + _PRIOR_ROWS * expected) / (weights.sum() + _PRIOR_ROWS)
+        moved = weighted_quantile(simulated, np.clip(shares, 0, 1), repeated)
+        # A trace of the cuts themselves keeps the map strictly rising.
+        return moved + 1e-6 * (self.cuts - moved)
+
+    def scores(self, X: np.ndarray, groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Return the (n, 2) normal scores of F(v-) and F(v)."""
+        curves = self._curves(X, groups)
+        low, high = (curves.score(self._warp(end, groups)) for end in self.line.interval(values))
+        # A heap at the end of the range takes the whole tail.
+        least, greatest = self.line.limits
+        low = np.where(values <= least, np.minimum(low, -FAR), low)
+        high = np.where(values >= greatest, np.maximum(high, FAR), high)
+        return np.column_stack([np.where(values > greatest, high, low), np.where(values < least, low, high)])
+
+    def values(self, X: np.ndarray, groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return self.line.value(self._warp(self._curves(X, groups).point(scores), groups, back=True))
+
+    def _curves(self, X: np.ndarray, groups: np.ndarray) -> Curves:
+        return Curves(_predict(self.learner, self.inputs.encode(X, groups)), self.least_slopes)
+
+    def _warp(self, points: np.ndarray, groups: np.ndarray, back: bool = False) -> np.ndarray:
+        result = np.empty_like(points)
+        for group in np.unique(groups):
+            ends = (self.moved_cuts[group], self.cuts) if back else (self.cuts, self.moved_cuts[group])
+            result[groups == group] = warp(points[groups == group], *ends)
+        return result
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        own = {"least_slopes": self.least_slopes, "cuts": self.cuts, "moved_cuts": self.moved_cuts}
+        return own | self.inputs.arrays() | self.line.arrays() | self.learner._arrays()
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, shape: Shape, learner_type: Any) -> Self:
+        inputs, least_slopes = Inputs.from_arrays(arrays, shape), stored(arrays, "least_slopes", 2)
+        require((least_slopes > 0).all(), "least_slopes")
+        cuts = stored(arrays, "cuts", None)
+        moved = stored(arrays, "moved_cuts", shape.n_groups, len(cuts))
+        require((cuts[1:] > cuts[:-1]).all() and (moved[:, 1:] >= moved[:, :-1]).all(), "cuts")
+        learner = learner_type._from_arrays(arrays, inputs.width)
+        return cls(inputs, Line.from_arrays(arrays), learner, least_slopes, cuts, moved)
+
+
+def _predict(learner: Any, X: np.ndarray) -> np.ndarray:
+    """Return a learner's quantiles, checked and sorted (Chernozhukov et al. 2010)."""
+    quantiles = np.asarray(learner.predict_quantiles(X.copy(), LEVELS.copy()), dtype=np.float64)
+    method = f"{type(learner).__name__}.predict_quantiles"
+    if quantiles.shape != (len(X), len(LEVELS)):
+        raise FairtwinError(
+            f"{method} returned shape {quantiles.shape}. It must return one row for each row of X "
+            f"and one column for each level, here {(len(X), len(LEVELS))}."
+        )
+    if not np.isfinite(quantiles).all():
+        raise FairtwinError(f"{method} returned missing or infinite quantiles. They must all be finite.")
+    return np.sort(quantiles, axis=1)
+
+
+@dataclass
+class NominalPart:
+    """Multinomial logistic regression, since unordered levels have no quantiles."""
+
+    inputs: Inputs
+    classes: np.ndarray  # (n_levels,) int64. Each common level is a class, and the rare ones share the last.
+    within: np.ndarray  # (n_levels,): a level's share of its class; 0 if it was not seen.
+    logits: np.ndarray  # (1 + width, classes)
+
+    @classmethod
+    def fit(cls, problem: Problem, sample: Sample) -> Self:
+        codes = sample.values.astype(np.intp)
+        mass = np.bincount(codes, sample.weights, problem.shape.n_levels)
+        place = np.argsort(np.argsort(-mass, kind="stable"))
+        classes = np.minimum(place, min(_MOST_CLASSES, np.count_nonzero(mass)) - 1).astype(np.int64)
+        inputs = Inputs.fit(problem.shape, sample.X, sample.groups, place[codes], sample.weights)
+        logits = _softmax_regression(inputs.encode(sample.X, sample.groups), classes[codes], sample.weights)
+        return cls(inputs, classes, mass / np.bincount(classes, mass)[classes], logits)
+
+    def probabilities(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        logits = affine(self.inputs.encode(X, groups), self.logits)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return (odds / odds.cumsum(axis=1)[:, -1:])[:, self.classes] * self.within
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.inputs.arrays() | {"classes": self.classes, "within": self.within, "logits": self.logits}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, shape: Shape) -> Self:
+        inputs = Inputs.from_arrays(arrays, shape)
+        logits = stored(arrays, "logits", 1 + inputs.width, None)
+        classes = stored(arrays, "classes", shape.n_levels, dtype=np.int64)
+        require(((classes >= 0) & (classes < logits.shape[1])).all(), "classes")
+        within = stored(arrays, "within", shape.n_levels)
+        require(
+            (within >= 0).all() and np.allclose(np.bincount(classes, within, logits.shape[1]), 1), "within"
+        )
+        return cls(inputs, classes, within, logits)
+
+
+def _softmax_regression(X: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return `affine` weights, with a standard normal prior on the slopes."""
+    centre = np.average(X, axis=0, weights=weights)
+    design = np.column_stack([np.ones(len(X)), X - centre])
+    totals, own = np.bincount(classes, weights), (np.arange(len(X)), classes)
+    # Solving in units of the curvature at the start saves most of the iterations.
+    unit = (1 + np.outer(weights @ np.square(design), totals / totals.sum())) ** -0.5
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = flat.reshape(unit.shape) * unit
+        log_p = log_softmax(design @ logits, axis=1)
+        excess = np.exp(log_p)
+        excess[own] -= 1
+        gradient = design.T @ (excess * weights[:, None])
+        gradient[1:] += logits[1:]
+        return np.square(logits[1:]).sum() / 2 - (weights * log_p[own]).sum(), (gradient * unit).ravel()
+
+    start = np.zeros(unit.shape)
+    start[0] = np.log(totals / totals.sum())
+    options = {"maxiter": 100, "ftol": 1e-7}
+    solved = minimize(loss, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
+    logits = solved.x.reshape(unit.shape) * unit
+    logits[0] -= centre @ logits[1:]
+    return logits
