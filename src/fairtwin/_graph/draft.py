@@ -26,7 +26,7 @@ class Draft:
         if name not in self.children:
             if len(self.children) == MAX_VARIABLES:
                 raise FairtwinError(
-                    f"The graph has more than {MAX_VARIABLES:,} variables, which is the limit. Leave some out."
+                    f"The graph has more than {MAX_VARIABLES:,} variables, which is the limit. Drop some."
                 )
             self.children[name] = set()
         return name

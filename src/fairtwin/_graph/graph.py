@@ -241,7 +241,7 @@ def _ones(matrix: Any, role: str, draft: Draft) -> dict[str, list[str]]:
     columns = _add_new(
         draft, matrix.column_names if hasattr(type(matrix), "column_names") else matrix.columns
     )
-    rows = list(getattr(matrix, "index", range(len(matrix))))
+    rows: list[Any] = list(getattr(matrix, "index", range(len(matrix))))
     if rows == list(range(len(columns))):
         rows = columns
     if len(rows) != len(columns) or set(rows) != set(columns):

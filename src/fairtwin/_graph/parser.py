@@ -101,7 +101,7 @@ def _html_end(text: str, start: int) -> int:
 
 
 class _Parser:
-    """Recursive descent over: statement = operand (arrow operand)* attributes; operand = name | {statements}."""
+    """The grammar: statement = operand (arrow operand)* attributes; operand = name | {statements}."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -182,13 +182,13 @@ class _Parser:
 
     def check_separated(self) -> None:
         """Outside braces, two names in a row are most likely one name that lacks its quotes."""
-        if self.depth == 0 and self.token.kind in _NAMES and self.previous.kind in _NAMES:
-            if not _LINE_END.search(self.text, self.previous.end, self.token.start):
-                raise self.error(
-                    self.token,
-                    f"expected an arrow, ';' or a new line before {self.token.text[:40]!r}. "
-                    "Put a name with spaces in double quotes.",
-                )
+        two_names = self.depth == 0 and self.token.kind in _NAMES and self.previous.kind in _NAMES
+        if two_names and not _LINE_END.search(self.text, self.previous.end, self.token.start):
+            raise self.error(
+                self.token,
+                f"expected an arrow, ';' or a new line before {self.token.text[:40]!r}. "
+                "Put a name with spaces in double quotes.",
+            )
 
     def setting(self, edge_style: dict[str, str]) -> bool:
         """Read a statement about the drawing, if one comes next."""
@@ -223,7 +223,7 @@ class _Parser:
         if arrow.kind == "undirected":
             raise self.error(
                 arrow,
-                f"the edge {arrow.text!r} is undirected. Write -> for a cause, or <-> for a hidden common cause.",
+                f"the edge {arrow.text!r} is undirected. Write -> for a cause, or <-> for confounding.",
             )
 
     def operand(self, edge_style: dict[str, str]) -> set[str]:

@@ -1,9 +1,10 @@
-"""Linear quantile regression (Koenker and Bassett 1978) over a grid of levels."""
+"""Linear quantile regression (Koenker and Bassett 1978) over a grid of levels, and logistic regression."""
 
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.optimize import minimize
+from scipy.special import log_softmax, logit, ndtr, ndtri
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,7 +22,7 @@ from fairtwin.learners._quantile_arrays import (
     stored,
     weighted_quantile,
 )
-from fairtwin.learners._quantile_grid import OUTERMOST
+from fairtwin.learners._quantile_grid import LEVELS, OUTERMOST
 
 _LEAST_NOISE = 1e-6  # In units of y's spread; it stands in for the noise of an exact relation.
 
@@ -60,9 +61,7 @@ class LinearLearner(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a matrix of finite numbers, and return the learner."""
-        check_option(self, "n_quantiles", 2, 1_000)
-        check_option(self, "smoothing", 0.0, 100.0)
-        check_option(self, "penalty", 0.0, 1e6)
+        self._check_options()
         X, y, weights = checked_training_data(X, y, sample_weight)
         centre, scale = centre_and_scale(X, weights)
         middle, unit = weighted_quantile(y, 0.5, weights), spread(y, weights)
@@ -72,6 +71,13 @@ class LinearLearner(BaseEstimator):
         self._lines = on_raw_inputs(lines, centre, scale)
         self.n_features_in_ = X.shape[1]
         return self
+
+    def _fit_two_values(self, X: np.ndarray, upper: np.ndarray, weights: np.ndarray, border: float) -> None:
+        """Fit the quantiles of a latent logistic variable that passes the border where `upper` is true."""
+        self._check_options()
+        log_odds = np.diff(softmax_regression(X, upper.astype(np.intp), weights))
+        self._lines, self.n_features_in_ = np.repeat(log_odds, len(LEVELS), axis=1), X.shape[1]
+        self._lines[0] += border + logit(LEVELS)
 
     def predict_quantiles(self, X: Any, levels: Any) -> np.ndarray:
         """Return the (len(X), len(levels)) quantiles."""
@@ -106,6 +112,11 @@ class LinearLearner(BaseEstimator):
                 lines[:, k] = solver.solve(ndtr(scores[k]), widths, start, line, slopes_only * 3 / noise)
                 start, shift = lines[:, k].copy(), shifts[k]
         return lines
+
+    def _check_options(self) -> None:
+        check_option(self, "n_quantiles", 2, 1_000)
+        check_option(self, "smoothing", 0.0, 100.0)
+        check_option(self, "penalty", 0.0, 1e6)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {"lines": self._lines}
@@ -161,3 +172,29 @@ class _Solver:
                     break
             line, residuals = line + size * step, residuals - size * change
         return line
+
+
+def softmax_regression(X: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return `affine` weights, with a standard normal prior on the slopes."""
+    centre = np.average(X, axis=0, weights=weights)
+    design = np.column_stack([np.ones(len(X)), X - centre])
+    totals, own = np.bincount(classes, weights), (np.arange(len(X)), classes)
+    # Solving in units of the curvature at the start saves most of the iterations.
+    unit = (1 + np.outer(weights @ np.square(design), totals / totals.sum())) ** -0.5
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = flat.reshape(unit.shape) * unit
+        log_p = log_softmax(design @ logits, axis=1)
+        excess = np.exp(log_p)
+        excess[own] -= 1
+        gradient = design.T @ (excess * weights[:, None])
+        gradient[1:] += logits[1:]
+        return np.square(logits[1:]).sum() / 2 - (weights * log_p[own]).sum(), (gradient * unit).ravel()
+
+    start = np.zeros(unit.shape)
+    start[0] = np.log(totals / totals.sum())
+    options = {"maxiter": 100, "ftol": 1e-7}
+    solved = minimize(loss, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
+    logits = solved.x.reshape(unit.shape) * unit
+    logits[0] -= centre @ logits[1:]
+    return logits

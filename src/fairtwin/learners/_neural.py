@@ -1,9 +1,10 @@
 """The monotone composite quantile regression network (Cannon 2018)."""
 
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import erfcx, ndtr, ndtri
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -25,6 +26,9 @@ from fairtwin.learners._quantile_arrays import (
 _BATCH_ROWS = 128
 _LEVELS_PER_ROW = 4
 _LEARNING_RATE = 0.04
+_SHARPNESS = 4.0
+
+LossSlope = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class NeuralLearner(BaseEstimator):
@@ -58,6 +62,10 @@ class NeuralLearner(BaseEstimator):
            [3.]])
     """
 
+    _inputs: np.ndarray
+    _rises: np.ndarray
+    _outputs: np.ndarray
+
     def __init__(
         self, *, n_hidden: int = 16, n_steps: int = 800, penalty: float = 1.0, random_state: int | None = None
     ) -> None:
@@ -68,30 +76,27 @@ class NeuralLearner(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a matrix of finite numbers, and return the learner."""
-        check_option(self, "n_hidden", 1, 1_000)
-        check_option(self, "n_steps", 1, 1_000_000)
-        check_option(self, "penalty", 0.0, 1e6)
-        if self.random_state is not None:
-            check_option(self, "random_state", 0, 2**64)
         X, y, weights = checked_training_data(X, y, sample_weight)
         centre, scale = centre_and_scale(X, weights)
         design = np.column_stack([np.ones(len(X)), (X - centre) / scale])
-
         # The network learns what a least-squares line leaves, in units of that line's error.
         line = _least_squares(design, y, weights)
         residuals = y - design @ line
         unit = spread(residuals, weights)
-        network = self._train(design, np.clip(residuals / (unit or 1.0), -1e6, 1e6), weights)
-
-        inputs = network.inputs.astype(np.float64)
-        inputs[:, -1] = line + unit * inputs[:, -1]
-        self._inputs = on_raw_inputs(inputs, centre, scale)
-        self._rises, self._outputs = np.exp(
-            np.stack([network.log_rises, network.log_outputs], dtype=np.float64)
-        )
-        self._outputs = unit * self._outputs
-        self.n_features_in_ = X.shape[1]
+        self._train(design, np.clip(residuals / (unit or 1.0), -1e6, 1e6), weights, _pinball_slope)
+        self._outputs *= unit
+        self._inputs[:, -1] = line + unit * self._inputs[:, -1]
+        self._inputs = on_raw_inputs(self._inputs, centre, scale)
         return self
+
+    def _fit_two_values(self, X: np.ndarray, upper: np.ndarray, weights: np.ndarray, border: float) -> None:
+        """Fit the quantiles of a latent normal variable that passes the border where `upper` is true."""
+        centre, scale = centre_and_scale(X, weights)
+        self._train(np.column_stack([np.ones(len(X)), (X - centre) / scale]), upper, weights, _probit_slope)
+        self._rises[:] = 0.0
+        self._rises[-1] = self._outputs[-1] = 1.0
+        self._inputs[0, -1] += border
+        self._inputs = on_raw_inputs(self._inputs, centre, scale)
 
     def predict_quantiles(self, X: Any, levels: Any) -> np.ndarray:
         """Return the (len(X), len(levels)) quantiles."""
@@ -103,21 +108,33 @@ class NeuralLearner(BaseEstimator):
             quantiles += output * np.tanh(unit[:, None] + lift)
         return quantiles
 
-    def _train(self, design: np.ndarray, y: np.ndarray, weights: np.ndarray) -> "_Network":
+    def _train(self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, loss_slope: LossSlope) -> None:
         """Run Adam with a falling rate, on rows drawn in proportion to their weights."""
+        self._check_options()
         random = np.random.default_rng(self.random_state)
         design, y = design.astype(np.float32), y.astype(np.float32)
         flat = _Network.start(design.shape[1], self.n_hidden, random)
         gradient, mean, square = np.zeros((3, *flat.shape), dtype=np.float32)
         network, slopes = _Network.over(flat), _Network.over(gradient)
         decay = float(self.penalty / weights.sum())
-        for step, (rows, scores, levels) in enumerate(_batches(weights, self.n_steps, random), start=1):
-            network.differentiate(design[rows], y[rows], scores, levels, decay, slopes)
+        only_median = np.zeros((1, _BATCH_ROWS), dtype=np.float32)
+        for step, (rows, scores) in enumerate(_batches(weights, self.n_steps, random), start=1):
+            at = only_median if loss_slope is _probit_slope else scores
+            network.differentiate(design[rows], y[rows], at, loss_slope, decay, slopes)
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)
             rate = _LEARNING_RATE * min(1.0, 1.5 * (1 - step / (self.n_steps + 1)))
             flat -= rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-6)
-        return network
+        trained = _Network.over(flat.astype(np.float64))
+        self._inputs, self.n_features_in_ = trained.inputs, design.shape[1] - 1
+        self._rises, self._outputs = np.exp(trained.log_rises), np.exp(trained.log_outputs)
+
+    def _check_options(self) -> None:
+        check_option(self, "n_hidden", 1, 1_000)
+        check_option(self, "n_steps", 1, 1_000_000)
+        check_option(self, "penalty", 0.0, 1e6)
+        if self.random_state is not None:
+            check_option(self, "random_state", 0, 2**64)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {"inputs": self._inputs, "rises": self._rises, "outputs": self._outputs}
@@ -158,33 +175,46 @@ class _Network(NamedTuple):
         return flat
 
     def differentiate(
-        self, X: np.ndarray, y: np.ndarray, scores: np.ndarray, levels: np.ndarray, decay: float, into: Self
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        scores: np.ndarray,
+        loss_slope: LossSlope,
+        decay: float,
+        into: Self,
     ) -> None:
-        """Write the gradient of the penalised mean loss. `scores` and `levels` are (levels per row, rows)."""
+        """Write the gradient of the penalised mean loss. `scores` is (levels per row, rows)."""
         rises, outputs = np.exp(self.log_rises), np.exp(self.log_outputs)
         sums = X @ self.inputs
         active = np.tanh(sums + scores[:, :, None] * rises)
         active[:, :, -1] = scores * rises[-1]
-        errors = active @ outputs + (sums[:, -1] - y)
-        # The pinball loss's corner is rounded over a small width, as in Cannon's Huber norm.
-        pull = (np.clip(errors * _SHARPNESS, -0.5, 0.5) + (0.5 - levels)) / errors.size
+        pull = loss_slope(active @ outputs + sums[:, -1], y, scores) / scores.size
         through = 1 - active * active
         through[:, :, -1] = 1
         through *= pull[:, :, None]
         gains = np.append(outputs[:-1], np.float32(1))
         into.inputs[:] = X.T @ through.sum(axis=0) * gains
-        into.log_rises[:] = scores.ravel() @ through.reshape(errors.size, -1) * outputs * rises
-        into.log_outputs[:] = pull.ravel() @ active.reshape(errors.size, -1) * outputs
+        into.log_rises[:] = scores.ravel() @ through.reshape(scores.size, -1) * outputs * rises
+        into.log_outputs[:] = pull.ravel() @ active.reshape(scores.size, -1) * outputs
         into.inputs[1:, :-1] += decay * self.inputs[1:, :-1]
         into.log_rises[:-1] += decay * rises[:-1] ** 2
         into.log_outputs[:-1] += decay * outputs[:-1] ** 2
 
 
-_SHARPNESS = 4.0
+def _pinball_slope(fitted: np.ndarray, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The loss's corner is rounded over a small width, as in Cannon's Huber norm."""
+    return np.clip((fitted - y) * _SHARPNESS, -0.5, 0.5) + (0.5 - ndtr(scores))
 
 
-def _batches(weights: np.ndarray, n_steps: int, random: np.random.Generator) -> Any:
-    """Yield rows, scores and levels. Rows and levels are drawn evenly, which makes the gradients quieter."""
+def _probit_slope(fitted: np.ndarray, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    sign = 2 * y - 1
+    return -sign * (2 / np.pi) ** 0.5 / erfcx(-sign * fitted / 2**0.5)
+
+
+def _batches(
+    weights: np.ndarray, n_steps: int, random: np.random.Generator
+) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yield rows and the normal scores of levels. Both are drawn evenly, to quieten the gradients."""
     cumulative = np.cumsum(weights) / weights.sum()
     for done in range(0, n_steps, 100):
         steps = min(100, n_steps - done)
@@ -193,7 +223,7 @@ def _batches(weights: np.ndarray, n_steps: int, random: np.random.Generator) -> 
         strata = np.arange(_LEVELS_PER_ROW)[:, None] + random.random((steps, 1, _BATCH_ROWS))
         # Scores are spread a little wider than normal, so that the tails are trained too.
         scores = 1.25 * ndtri(0.015 + 0.97 * strata / _LEVELS_PER_ROW)
-        yield from zip(rows, scores.astype(np.float32), ndtr(scores).astype(np.float32), strict=True)
+        yield from zip(rows, scores.astype(np.float32), strict=True)
 
 
 def _least_squares(design: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -97,7 +97,7 @@ class Inputs:
 
 
 def _describe(column: np.ndarray) -> tuple[float, float, float, float]:
-    """Return fences well outside the bulk, so that one wild cell cannot steer a fit; then centre and scale."""
+    """Return fences well outside the bulk, so that no wild cell steers a fit; then centre and scale."""
     if not len(column):
         return 0.0, 0.0, 0.0, 1.0
     ordered = np.sort(column)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, ndtri
+from scipy.special import ndtri
 from sklearn.base import clone
 
 from fairtwin._errors import FairtwinError
 from fairtwin.learners._conditional import Problem, Shape
+from fairtwin.learners._linear import LinearLearner, softmax_regression
+from fairtwin.learners._neural import NeuralLearner
 from fairtwin.learners._quantile_arrays import (
     Arrays,
     affine,
@@ -67,7 +68,11 @@ class OrderedPart:
         learner = clone(learner, safe=False)
         if getattr(learner, "random_state", 0) is None:
             learner.random_state = problem.seed % 2**32
-        learner.fit(X.copy(), points.copy(), sample.weights.copy())
+        if type(learner) in (LinearLearner, NeuralLearner) and line.discrete and len(line.atoms) == 2:
+            # Quantiles fitted to a jittered yes or no flatten the inputs' effect, which biases its twins.
+            learner._fit_two_values(X, low > line.steps[0], sample.weights, line.steps[1])
+        else:
+            learner.fit(X.copy(), points.copy(), sample.weights.copy())
 
         usual = np.median(tail_slopes(_predict(learner, X[:: len(X) // _SLOPE_ROWS + 1])), axis=0)
         least_slopes = np.maximum(usual / 3, 1e-6 * spread(points, sample.weights) or 1.0)
@@ -162,9 +167,9 @@ class NominalPart:
         codes = sample.values.astype(np.intp)
         mass = np.bincount(codes, sample.weights, problem.shape.n_levels)
         place = np.argsort(np.argsort(-mass, kind="stable"))
-        classes = np.minimum(place, min(_MOST_CLASSES, np.count_nonzero(mass)) - 1).astype(np.int64)
+        classes = np.minimum(place, min(_MOST_CLASSES, int(np.count_nonzero(mass))) - 1).astype(np.int64)
         inputs = Inputs.fit(problem.shape, sample.X, sample.groups, place[codes], sample.weights)
-        logits = _softmax_regression(inputs.encode(sample.X, sample.groups), classes[codes], sample.weights)
+        logits = softmax_regression(inputs.encode(sample.X, sample.groups), classes[codes], sample.weights)
         return cls(inputs, classes, mass / np.bincount(classes, mass)[classes], logits)
 
     def probabilities(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -186,29 +191,3 @@ class NominalPart:
             (within >= 0).all() and np.allclose(np.bincount(classes, within, logits.shape[1]), 1), "within"
         )
         return cls(inputs, classes, within, logits)
-
-
-def _softmax_regression(X: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return `affine` weights, with a standard normal prior on the slopes."""
-    centre = np.average(X, axis=0, weights=weights)
-    design = np.column_stack([np.ones(len(X)), X - centre])
-    totals, own = np.bincount(classes, weights), (np.arange(len(X)), classes)
-    # Solving in units of the curvature at the start saves most of the iterations.
-    unit = (1 + np.outer(weights @ np.square(design), totals / totals.sum())) ** -0.5
-
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = flat.reshape(unit.shape) * unit
-        log_p = log_softmax(design @ logits, axis=1)
-        excess = np.exp(log_p)
-        excess[own] -= 1
-        gradient = design.T @ (excess * weights[:, None])
-        gradient[1:] += logits[1:]
-        return np.square(logits[1:]).sum() / 2 - (weights * log_p[own]).sum(), (gradient * unit).ravel()
-
-    start = np.zeros(unit.shape)
-    start[0] = np.log(totals / totals.sum())
-    options = {"maxiter": 100, "ftol": 1e-7}
-    solved = minimize(loss, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
-    logits = solved.x.reshape(unit.shape) * unit
-    logits[0] -= centre @ logits[1:]
-    return logits

@@ -23,7 +23,7 @@ class Line:
     discrete: bool
     atoms: np.ndarray  # (k,) increasing.
     steps: np.ndarray  # (k + 1,) non-decreasing.
-    walls: np.ndarray  # (2,) bool: whether the least and the greatest training value are heaps.
+    walls: np.ndarray  # (2,) bool: whether the least and the greatest training value take the whole tail.
 
     @classmethod
     def fit(cls, values: np.ndarray, weights: np.ndarray, discrete: bool) -> Self:
@@ -31,7 +31,7 @@ class Line:
         mass = np.bincount(codes, weights) / weights.sum()
         heaped = (mass >= _HEAP_SHARE) & (counts >= min(_HEAP_ROWS, len(values)))
         if discrete:
-            return cls(True, distinct, _borders(distinct, mass), heaped[[0, -1]])
+            return cls(True, distinct, _borders(distinct, mass), heaped[[0, -1]] | (len(distinct) == 2))
         steps = np.cumsum(np.append(0.0, _heap_widths(distinct, mass, heaped)))
         return cls(False, distinct[heaped], steps, heaped[[0, -1]])
 
