@@ -1,0 +1,55 @@
+"""The command line. Nothing heavy is imported until a command runs."""
+
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from types import FrameType
+from typing import NoReturn
+
+from fairtwin._cli import console
+from fairtwin._cli.arguments import parse
+from fairtwin._errors import FairtwinError
+
+BAD_INPUT = 2
+FAULT = 3  # Python's own status for an uncaught error is 1, which here means a passed threshold.
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return the exit status."""
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        with console.messages():
+            options = parse(sys.argv[1:] if argv is None else argv)
+            status = import_module(f"fairtwin._cli.commands.{options.command}").run(options)
+            sys.stdout.flush()
+            return status or 0
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        console.tell("Interrupted.")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        console.abandon_stdout()
+        return 141  # As if ended by SIGPIPE.
+    except FairtwinError as error:
+        console.tell(f"Error: {console.in_flags(str(error))}")
+        return BAD_INPUT
+    except OSError as error:
+        console.tell(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        return BAD_INPUT
+    except MemoryError:
+        console.tell("Error: There is not enough memory for this table. Use fewer rows or columns.")
+        return BAD_INPUT
+    except Exception:
+        traceback.print_exc()
+        console.tell("This is a fault in fairtwin, not in your input. Please report it with the lines above.")
+        return FAULT
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _terminate(number: int, frame: FrameType | None) -> NoReturn:
+    """Unwind instead of dying at once, so that unfinished files are removed."""
+    raise SystemExit(128 + number)

@@ -1,0 +1,173 @@
+"""From options to an open table and the adapter that goes with it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fairtwin import CausalGraph, FairAdapter, load
+from fairtwin._cli import console
+from fairtwin._cli.arguments import Options
+from fairtwin._cli.files.table import Needs, Table
+from fairtwin._cli.reading import read_table
+from fairtwin._errors import FairtwinError, suggestion
+
+_PASSED_ON = ("outcome", "resolving", "siblings", "missing", "derived", "orderings", "nominal_order")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    table: Table
+    adapter: FairAdapter  # Fitted only if it was saved.
+    protected: Sequence[str]
+    weights: str | None
+
+    def group(self, levels: Sequence[str] | None, flag: str) -> Any:
+        """Return the group that these typed levels name."""
+        return None if levels is None else _group(self.table, self.protected, levels, flag)
+
+
+@contextmanager
+def open_analysis(
+    options: Options, *, used: Collection[str | None] = (), labels: Collection[str | None] = ()
+) -> Iterator[Analysis]:
+    """Open the table. `used` and `labels` are the command's own columns, as in `Needs`."""
+    weights = getattr(options, "weights", None)
+    used, labels = _named([*used, weights]), _named(labels)
+    with ExitStack() as stack:
+        if getattr(options, "adapter", None):
+            adapter = _saved_adapter(options)
+            table = stack.enter_context(
+                read_table(options.table, options, _saved_needs(adapter, used, labels))
+            )
+            yield Analysis(table, adapter, adapter.plan_.protected, weights)
+        else:
+            graph = _graph(options)
+            _check_roles(options, graph)
+            needs = Needs(
+                used=[*graph.variables, *used],
+                labels=_named([options.id_column, *labels]),
+                kinds=options.kinds or {},
+                missing_codes=options.missing_codes or {},
+            )
+            table = stack.enter_context(read_table(options.table, options, needs))
+            yield Analysis(table, _new_adapter(options, graph, table), options.protected, weights)
+
+
+def _named(names: Collection[str | None]) -> list[str]:
+    return [name for name in names if name is not None]
+
+
+def _graph(options: Options) -> CausalGraph:
+    if (options.graph is None) == (options.tiers is None):
+        raise FairtwinError(
+            "Give either --graph or --tiers, to say which columns cause which. If you have neither, "
+            "'fairtwin init TABLE' writes a file to start from."
+        )
+    return CausalGraph(options.graph) if options.tiers is None else CausalGraph.from_tiers(options.tiers)
+
+
+def _check_roles(options: Options, graph: CausalGraph) -> None:
+    """Catch what would otherwise fail only after a long read, or lead to a misleading message."""
+    if not options.protected:
+        raise FairtwinError("Name the protected column, with --protected or in the options file.")
+    if not options.baseline:
+        raise FairtwinError(
+            f"Choose the baseline: the level of {options.protected[0]!r} that every twin takes. Give it with "
+            "--baseline or in the options file."
+        )
+    by_column = ("kinds", "missing_codes", "learner")
+    named = {"--protected": options.protected, "--outcome": [options.outcome]}
+    named |= {f"--{key.replace('_', '-')}": list(getattr(options, key) or ()) for key in by_column}
+    for flag, names in named.items():
+        for name in _named(names):
+            if name not in graph.variables:
+                raise FairtwinError(
+                    f"{flag} names {name!r}, which is not in the graph.{suggestion(name, graph.variables)}"
+                )
+
+
+def _new_adapter(options: Options, graph: CausalGraph, table: Table) -> FairAdapter:
+    settings = {name: getattr(options, name) for name in (*_PASSED_ON, "unknown_groups", "id_column")}
+    settings |= {"random_state": options.seed, "n_jobs": options.jobs}
+    if options.kinds:
+        settings["kinds"] = {
+            name: [table.level(name, level) for level in kind] if isinstance(kind, list) else kind
+            for name, kind in options.kinds.items()
+        }
+    if codes := options.missing_codes:
+        settings["missing_codes"] = {
+            name: [table.level(name, code) for code in (*codes.get(None, ()), *codes.get(name, ()))]
+            for name in graph.variables
+            if None in codes or name in codes
+        }
+    if options.learner:
+        settings["learner"] = _learner(options.learner, graph)
+    return FairAdapter(
+        graph,
+        protected=options.protected[0] if len(options.protected) == 1 else options.protected,
+        baseline=_group(table, options.protected, options.baseline, "--baseline"),
+        **{name: value for name, value in settings.items() if value is not None},
+    )
+
+
+def _learner(chosen: dict[str | None, list[str]], graph: CausalGraph) -> Any:
+    if any(len(names) != 1 for names in chosen.values()):
+        raise FairtwinError("Give --learner one name for all columns, and at most one for each column.")
+    by_column = {column: names[0] for column, names in chosen.items()}
+    general = by_column.pop(None, None)
+    if general is None:
+        return by_column
+    return dict.fromkeys(graph.variables, general) | by_column if by_column else general
+
+
+def _group(table: Table, protected: Sequence[str], levels: Sequence[str], flag: str) -> Any:
+    if len(levels) != len(protected):
+        raise FairtwinError(
+            f"Give one {flag} for each protected column, in the same order: {', '.join(protected)}."
+        )
+    values = tuple(table.level(name, level) for name, level in zip(protected, levels, strict=True))
+    return values[0] if len(values) == 1 else values
+
+
+def _saved_adapter(options: Options) -> FairAdapter:
+    if getattr(options, "graph", None) or getattr(options, "tiers", None):
+        raise FairtwinError(
+            "A saved adapter has its own graph and roles. Give --adapter or a graph, not both."
+        )
+    adapter = load(options.adapter)
+    return adapter if options.jobs is None else adapter.set_params(n_jobs=options.jobs)
+
+
+def _saved_needs(adapter: FairAdapter, used: list[str], labels: list[str]) -> Needs:
+    plan, codes = adapter.plan_, adapter.missing_codes or {}
+    return Needs(
+        used=[*adapter.graph_.variables, *used],
+        labels=_named([adapter.id_column, *labels]),
+        optional=_named([plan.outcome]),
+        model_levels={name: plan.levels.get(name) for name in plan.kinds},
+        missing_codes={None: codes} if isinstance(codes, list | tuple) else dict(codes),
+    )
+
+
+def input_files(options: Options) -> list[Path]:
+    """Return every file that the options name for reading."""
+    names = ("table", "options", "graph", "adapter", "model", "scores", "twin_scores")
+    return [path for name in names if isinstance(path := getattr(options, name, None), Path)]
+
+
+def load_model(path: Path | None) -> Any:
+    if path is None:
+        return None
+    import joblib
+
+    with console.progress(f"Loading {path}"):
+        try:
+            return joblib.load(path)
+        except Exception as error:  # Unpickling runs the model's code, which may raise anything.
+            raise FairtwinError(
+                f"--model {path} cannot be loaded ({type(error).__name__}: {error}). It must be a fitted "
+                "model "
+                "saved by joblib or pickle. An adapter saved by fairtwin goes with --adapter."
+            ) from None

@@ -1,0 +1,145 @@
+"""`fairtwin audit`."""
+
+import sys
+from contextlib import ExitStack, nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fairtwin import Report, audit
+from fairtwin._atomic import atomic_path
+from fairtwin._cli import console
+from fairtwin._cli.analysis import Analysis, input_files, load_model, open_analysis
+from fairtwin._cli.arguments import Options
+from fairtwin._cli.files import outputs
+from fairtwin._cli.files.source import fold
+from fairtwin._cli.files.table import Chunk, Needs
+from fairtwin._cli.options import THRESHOLDS
+from fairtwin._cli.reading import read_table
+from fairtwin._errors import FairtwinError, listing
+
+THRESHOLD_PASSED = 1
+
+
+def run(options: Options) -> int:
+    column = None if isinstance(options.scores, Path) else options.scores
+    files = {"--out": options.out, "--json": options.json, "--export-twins": options.export_twins}
+    _check(options, files)
+    model = load_model(options.model)
+    with open_analysis(options, used=[column], labels=[options.unit]) as analysis:
+        if options.export_twins:
+            _id_column(analysis, "--export-twins")
+            outputs.check_size(analysis.table, options.export_twins)
+        chunk = analysis.table.whole()
+        scores = column or _scores(analysis, options, options.scores, "--scores")
+        twin_scores = _scores(analysis, options, options.twin_scores, "--twin-scores")
+        with console.progress("Auditing"):
+            report = audit(
+                analysis.adapter,
+                chunk.frame,
+                model=model,
+                scores=scores,
+                twin_scores=twin_scores,
+                favourable=options.favourable,
+                favourable_scores=options.favourable_scores,
+                threshold=options.threshold,
+                reference=analysis.group(options.reference, "--reference"),
+                unit=options.unit,
+                tradeoffs=bool(options.tradeoffs),
+                people=options.people or 0,
+                sample_weight=analysis.weights,
+                title=options.title,
+            )
+        _write(report, options, analysis, chunk)
+    piped = str(options.json) == "-"
+    if piped:
+        print(report.to_json())
+    with redirect_stdout(sys.stderr) if piped else nullcontext():
+        console.show(report)
+        for path in files.values():
+            if path and str(path) != "-":
+                console.show(f"Wrote {path}.")
+        return _judge(report.to_dict()["headline"], options)
+
+
+def _check(options: Options, files: dict[str, Path | None]) -> None:
+    for flag in ("--out", "--export-twins"):
+        if str(files[flag]) == "-":
+            raise FairtwinError(f"{flag} needs a file's name. Only --json can go to standard output.")
+    if options.out and options.out.suffix.lower() not in (".html", ".htm"):
+        raise FairtwinError(
+            f"The report's name must end in .html, not {options.out}. In an options file, give each command "
+            "its own out, under [adapt] and [audit]."
+        )
+    if options.export_twins:
+        outputs.table_format(options.export_twins)
+    outputs.check_outputs(files, input_files(options))
+    for flag, limit in (("--max-flips", options.max_flips), ("--min-impact-ratio", options.min_impact_ratio)):
+        if limit is not None and not (options.model or options.scores):
+            raise FairtwinError(f"{flag} is about a model's decisions. Give --model or --scores.")
+
+
+def _id_column(analysis: Analysis, flag: str) -> str:
+    if analysis.adapter.id_column is None:
+        raise FairtwinError(f"{flag} needs --id-column, because scores are matched to people by their id.")
+    return analysis.adapter.id_column
+
+
+def _scores(analysis: Analysis, options: Options, path: Path | None, flag: str) -> pa.Table | None:
+    """Read a table of ids and scores, with the ids in the type that the audited table has them in."""
+    if path is None:
+        return None
+    key = _id_column(analysis, flag)
+    with read_table(path, None, Needs(labels=[key])) as table:
+        known = {fold(name) for name in analysis.table.names}
+        extra = [
+            name
+            for name in table.names
+            if name != key and (name not in table.surveys or table.surveys[name].counts)
+        ]
+        new = [name for name in extra if fold(name) not in known]
+        found = [name for name in extra if fold(name) == "score"] or new or extra
+    if len(found) != 1:
+        raise FairtwinError(
+            f"{flag} {path} must have a column 'score' beside {key!r}, or just one column that the table "
+            f"lacks. It has {listing(table.names)}."
+        )
+    needs = Needs(used=found, labels=[key], missing_codes={None: (options.missing_codes or {}).get(None, ())})
+    with read_table(path, None, needs) as table:
+        frame = table.whole().frame
+    return pa.table({key: frame[key], "score": frame[found[0]]})
+
+
+def _write(report: Report, options: Options, analysis: Analysis, chunk: Chunk) -> None:
+    with ExitStack() as unfinished:
+        if options.out:
+            report.to_html(unfinished.enter_context(atomic_path(options.out)))
+        if options.json and str(options.json) != "-":
+            report.to_json(unfinished.enter_context(atomic_path(options.json)))
+        if options.export_twins:
+            twins = report.twins()
+            scratch = unfinished.enter_context(atomic_path(options.export_twins))
+            outputs.write_twins(
+                analysis.table.select(twins.column_names), [(chunk, twins)], scratch, options.export_twins
+            )
+
+
+def _judge(headline: dict[str, Any], options: Options) -> int:
+    status = 0
+    for option in THRESHOLDS:
+        if (limit := getattr(options, option.name)) is None:
+            continue
+        side, _, measure = option.name.partition("_")
+        value = headline[measure]
+        if value is None:
+            raise FairtwinError(
+                f"{option.flag} cannot be checked, because this audit could not measure {measure}. It may "
+                "need "
+                "--outcome, --model, --scores or --twin-scores."
+            )
+        passed = value > limit if side == "max" else value < limit
+        relation = ("above" if side == "max" else "below") if passed else "within"
+        console.show(f"{measure} is {value:.6g}, {relation} {option.flag} {limit:g}.")
+        status = THRESHOLD_PASSED if passed else status
+    return status

@@ -1,0 +1,209 @@
+"""`fairtwin init`: a first options file, guessed from the columns' names and marked as a guess."""
+
+import json
+import os
+import re
+import shlex
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairtwin._atomic import atomic_path
+from fairtwin._cli import console
+from fairtwin._cli.arguments import Options
+from fairtwin._cli.files.outputs import check_outputs
+from fairtwin._cli.files.table import Needs, Table, is_text
+from fairtwin._cli.options import READING
+from fairtwin._cli.reading import read_table
+from fairtwin._errors import FairtwinError
+
+FEW_LEVELS = 12
+PROTECTED = ("sex", "gender", "race", "ethnicity")
+OUTCOMES = (
+    "salary",
+    "pay",
+    "wage",
+    "income",
+    "compensation",
+    "hired",
+    "approved",
+    "admit",
+    "outcome",
+    "target",
+)
+BACKGROUND = (*PROTECTED, "age", "birth", "born", "dob", "native", "nationality", "origin")
+POSITION = ("grade", "level", "rank", "title", "job", "role", "position", "band", "rating", "hours", "fte")
+UNITS = ("department", "dept", "unit", "division", "team", "site", "location")
+IDS = ("id", "rownames", "number", "no", "nr", "employee", "key")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    levels: list[str]  # Commonest first; empty if there are more than a few.
+    text: bool
+    unique: bool  # Text or whole numbers, none repeated.
+    unusable: str | None
+
+    def named(self, words: Iterable[str]) -> bool:
+        parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", self.name)
+        return not {part.lower() for part in parts}.isdisjoint(words)
+
+
+def run(options: Options) -> None:
+    out = options.out or Path("fairtwin.toml")
+    if out.exists():
+        raise FairtwinError(
+            f"{out} exists, and may hold your edits. Remove it, or name another file with --out."
+        )
+    check_outputs({"--out": out}, [options.table])
+    named = [*(options.protected or ()), *filter(None, [options.outcome])]
+    with read_table(options.table, options, Needs(labels=named)) as table:
+        if not table.rows:
+            raise FairtwinError(f"{table.source.label} has no rows.")
+        sample = next(table.chunks()).frame
+        columns = [_describe(name, sample[name], table) for name in table.names]
+    text = "\n".join([*_opening(options, table, out), *_body(options, columns), ""])
+    if str(out) == "-":
+        print(text, end="")
+        return
+    with atomic_path(out) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+    file = shlex.quote(str(out))
+    console.show(
+        f"Wrote {out}. Its roles and tiers are guesses from the columns' names: open it, follow its steps, "
+        "then\n"
+        f"  fairtwin plan --options {file}\n  fairtwin audit --options {file}"
+    )
+
+
+def _describe(name: str, values: pa.ChunkedArray, table: Table) -> Column:
+    if pa.types.is_nested(values.type):
+        return Column(name, [], False, False, "it holds lists or records")
+    text = is_text(values.type)
+    filled = pc.utf8_trim_whitespace(values.cast(pa.string())).drop_null() if text else values.drop_null()
+    counts = pa.Table.from_struct_array(pc.value_counts(filled)).sort_by([("counts", "descending")])
+    levels = [str(level) for level in counts["values"].to_pylist()] if len(counts) <= FEW_LEVELS else []
+    unusable = None
+    if len(counts) < 2:
+        unusable = "it never varies"
+    elif text and len(counts) > max(FEW_LEVELS, len(values) / 4) and not table.looks_measured(name):
+        unusable = "most of its values are rare"
+    unique = len(counts) == len(values) and (text or pa.types.is_integer(values.type))
+    return Column(name, levels, text and not table.looks_measured(name), unique, unusable)
+
+
+def _opening(options: Options, table: Table, out: Path) -> Iterator[str]:
+    yield "# Options for fairtwin. Work through the steps; a line that starts with # is switched off."
+    yield "# Roles and tiers were guessed from the columns' names. The results are only as good as they are."
+    yield ""
+    piped = str(options.table) == "-"
+    yield f"table = {_toml('-' if piped else Path(os.path.relpath(options.table, out.parent)).as_posix())}"
+    stated = {option.name: getattr(options, option.name) for option in READING} | {
+        "sheet": table.source.sheet
+    }
+    yield from (f"{name} = {_toml(value)}" for name, value in stated.items() if value is not None)
+
+
+def _body(options: Options, columns: list[Column]) -> Iterator[str]:
+    by_name = {column.name: column for column in columns}
+    groups = (column for column in columns if len(column.levels) > 1 and column.named(PROTECTED))
+    protected = options.protected or [column.name for column in groups][:1]
+    outcome = options.outcome or _outcome(columns)
+    roles = {*protected, outcome}
+    ids = [c.name for c in columns if c.unique and c.name not in roles and (c.named(IDS) or c is columns[0])]
+    usable = [c for c in columns if c.name in roles or not (c.unusable or c.name in ids)]
+    first = [c.name for c in usable if c.name in protected or (c.named(BACKGROUND) and c.name != outcome)]
+    middle = [c for c in usable if c.name not in first and c.name != outcome]
+
+    yield from _role_lines(options, [by_name[name] for name in protected], outcome, ids)
+    yield from _tier_lines(first, middle, outcome)
+    for column in columns:
+        if column not in usable and column.name not in ids[:1]:
+            yield f"# Left out, because {column.unusable or 'it looks like an id'}: {_toml(column.name)}"
+    yield _comment(
+        "4. Which differences do you accept? A resolving column keeps its values, and the part of the gap "
+        "that it explains is accepted. Listing a grade means that you take grading to be even-handed."
+    )
+    yield f"resolving = []  # Choose from {_toml([column.name for column in middle])}"
+    yield '\n# If some text stands for a missing value, name it.\n# missing_codes = ["n/a"]'
+    yield "\n# 5. Does any text have an order? Switch on its line, and put the levels from lowest to highest."
+    yield "[kinds]"
+    for column in middle:
+        if column.text and len(column.levels) > 2:
+            yield f"# {_toml(column.name)} = {_toml(sorted(column.levels))}"
+    yield from _command_lines(columns, by_name.get(outcome or ""))
+
+
+def _outcome(columns: list[Column]) -> str | None:
+    for word in OUTCOMES:
+        for column in reversed(columns):
+            if column.named([word]) and not column.named(POSITION) and not column.unusable:
+                return column.name
+    return None
+
+
+def _role_lines(
+    options: Options, protected: list[Column], outcome: str | None, ids: list[str]
+) -> Iterator[str]:
+    yield _comment(
+        "1. Which column holds the groups, and which group is the baseline? Each person is compared with a "
+        "twin in the baseline group. Switch on exactly one baseline line."
+    )
+    names = [column.name for column in protected]
+    yield (
+        f"protected = {_toml(names[0] if len(names) == 1 else names)}" if names else '# protected = "COLUMN"'
+    )
+    if options.baseline:
+        yield f"baseline = {_toml(options.baseline[0] if len(options.baseline) == 1 else options.baseline)}"
+    elif len(protected) == 1 and protected[0].levels:
+        yield from (f"# baseline = {_toml(level)}" for level in protected[0].levels)
+    else:
+        yield f"# baseline = {_toml(['LEVEL'] * len(names) if len(names) > 1 else 'LEVEL')}"
+    yield "\n# 2. Which column is the outcome, and which identifies a person?"
+    yield f"outcome = {_toml(outcome)}" if outcome else '# outcome = "COLUMN"'
+    yield f"id_column = {_toml(ids[0])}" if ids else '# id_column = "COLUMN"'
+
+
+def _tier_lines(first: list[str], middle: list[Column], outcome: str | None) -> Iterator[str]:
+    yield _comment(
+        "3. Put the columns in the order in which they come about. A column may affect those of later tiers, "
+        "never those of earlier ones. Everything after the protected column's tier can differ in a twin. "
+        "Remove columns that follow from the outcome, such as a bonus. The outcome goes alone in the last "
+        "tier."
+    )
+    yield "tiers = ["
+    tiers = {
+        "The protected column, and what it cannot affect": first,
+        "A person's history": [column.name for column in middle if not column.named(POSITION)],
+        "Their present position": [column.name for column in middle if column.named(POSITION)],
+        "The outcome": [outcome] if outcome else [],
+    }
+    yield from (f"    {_toml(names)},  # {meaning}" for meaning, names in tiers.items() if names)
+    yield "]"
+
+
+def _command_lines(columns: list[Column], outcome: Column | None) -> Iterator[str]:
+    yield '\n[audit]\nout = "report.html"'
+    if outcome and len(outcome.levels) == 2:
+        yield "# Which outcome do people want? Switch on one line."
+        yield from (f"# favourable = {_toml(level)}" for level in outcome.levels)
+    else:
+        units = [column.name for column in columns if column.named(UNITS)]
+        yield "# Totals the cost of raising everyone who is below their twin, by this column."
+        yield f"unit = {_toml(units[0])}" if units and outcome else '# unit = "COLUMN"'
+    yield '\n[adapt]\nout = "twins.csv"'
+
+
+def _comment(text: str) -> str:
+    return "\n" + textwrap.fill(text, 100, initial_indent="# ", subsequent_indent="#    ")
+
+
+def _toml(value: Any) -> str:
+    """Write text, a number or a list on one line. JSON's escapes are TOML's, but for DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

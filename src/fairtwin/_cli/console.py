@@ -1,0 +1,142 @@
+"""What the user sees: results on standard output; progress, notes and warnings on standard error."""
+
+import io
+import logging
+import os
+import re
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fairtwin._cli.options import COMMANDS
+from fairtwin._errors import FairtwinWarning
+
+SECONDS_BETWEEN_LINES = 10
+_FLAGS = {name: option.flag for name, option in COMMANDS["audit"].options.items()} | {
+    "sample_weight": "--weights",
+    "random_state": "--seed",
+    "n_jobs": "--jobs",
+    "to": "--to",
+}
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def show(text: object = "") -> None:
+    print(printable(str(text)))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a table's text cannot steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def in_flags(message: str) -> str:
+    """Rewrite the library's advice, such as missing="keep", as flags."""
+
+    def flag(found: re.Match[str]) -> str:
+        name, value = found[1], found[2]
+        if name not in _FLAGS:
+            return found[0]
+        if entry := re.fullmatch(r"""\{(['"].*?['"]): (.*)\}""", value):
+            value = entry[1][1:-1] + "=" + re.sub(r"""[]['" ]""", "", entry[2])
+        return f"{_FLAGS[name]} {value.strip('[]')}"
+
+    return re.sub(
+        r"""(?<![\w'"-])(?<!--kinds )(\w+)=("[^"]*"|'[^']*'|\{[^{}]*\}|\[[^][]*\])""", flag, message
+    )
+
+
+def abandon_stdout() -> None:
+    """Let Python's last flush succeed although the pipe's reader has gone."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+@contextmanager
+def messages() -> Iterator[None]:
+    """Print the library's log, and each of its warnings once, as plain lines."""
+    seen = set()
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in seen:
+            seen.add(str(message))
+            tell(f"Warning: {in_flags(str(message))}")
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger, handler = logging.getLogger("fairtwin"), _Notes()
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", FairtwinWarning)
+            warnings.showwarning = show_warning
+            yield
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def progress(task: str, rows: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Announce a step, and yield a function that counts finished rows: a bar on a terminal, else lines."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+        )
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+            bar = bars.add_task(printable(task), total=rows)
+            yield lambda count: bars.advance(bar, count)
+        return
+    done, last = 0, time.monotonic()
+
+    def advance(count: int) -> None:
+        nonlocal done, last
+        done += count
+        if time.monotonic() - last > SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            tell(f"{task}: {done:,}{f' of {rows:,}' if rows else ''} rows")
+
+    tell(f"{task}...")
+    yield advance
+
+
+def show_frame(frame: Any) -> None:
+    """Print a pandas frame, with text to the left and numbers to the right."""
+    columns = []
+    for name, values in frame.items():
+        cells = [printable(str(name)), *(printable(cell(value)).replace("\n", "\\n") for value in values)]
+        pad = str.rjust if values.dtype.kind in "iuf" else str.ljust
+        columns.append([pad(text, max(map(len, cells))) for text in cells])
+    for row in zip(*columns, strict=True):
+        print("  ".join(row).rstrip())
+
+
+def cell(value: Any) -> str:
+    import pandas as pd
+
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return (
+            f"{value:,.0f}"
+            if abs(value) >= 1000
+            else f"{value:.3f}"
+            if abs(value) >= 0.0005
+            else f"{value:.2g}"
+        )
+    return str(value)

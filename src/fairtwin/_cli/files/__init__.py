@@ -1,0 +1,1 @@
+"""Tables in files: read as the library needs them, and written back as they came."""

@@ -1,0 +1,165 @@
+"""From a column's survey to its type. Where the cells leave a doubt, the user is asked."""
+
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from fairtwin._cli.files.source import Layout
+from fairtwin._cli.files.survey import MARKED, NUMBERS, Survey
+from fairtwin._errors import FairtwinError
+
+MOSTLY = 0.9
+FEW_WORDS = 3
+MANY_MEASURES = 20
+NUMBER_LIKE = (*NUMBERS, *MARKED["."], *MARKED[","], "dressed")
+CALENDAR = ("date", "moment", "zoned", "time", "other date")
+
+
+def decimal_mark(surveys: Mapping[str, Survey], used: Collection[str], layout: Layout, separator: str) -> str:
+    """Return the file's decimal mark, from the numbers that can be read in only one way."""
+    if layout.decimal:
+        return layout.decimal
+    if layout.thousands in (".", ","):
+        return "," if layout.thousands == "." else "."
+    numeric = {name: survey for name, survey in surveys.items() if survey.share(*NUMBER_LIKE) >= MOSTLY}
+    needed = {name: survey for name, survey in numeric.items() if name in used}
+    for columns in (needed, numeric):
+        points, commas = (
+            sum(survey.counts[shape] for survey in columns.values()) for shape in ("point", "comma")
+        )
+        if points or commas:
+            # Between commas a decimal comma is so unusual that only the columns in use can vouch for it.
+            return "," if commas > points and (separator != "," or columns is needed) else "."
+    for name, survey in needed.items():
+        if separator == ";" and survey.counts["point or thousands"]:
+            raise FairtwinError(
+                f"Column {name!r} has {survey.example('point or thousands')}, where the point may mark "
+                "decimals or thousands. Say which, with --decimal . or --thousands ."
+            )
+    return "."
+
+
+def evident_type(survey: Survey, decimal: str) -> pa.DataType | None:
+    """Return the type that holds every cell without loss, if there is one besides text."""
+    if not survey.counts:
+        return None
+    for shapes, found in (
+        (["whole"], pa.int64()),
+        (["whole", "special", *MARKED[decimal]], pa.float64()),
+        (["truth"], pa.bool_()),
+        (["date"], pa.date32()),
+        (["date", "moment"], pa.timestamp("us")),
+        (["zoned"], pa.timestamp("us", "UTC")),
+        (["time"], pa.time64("us")),
+    ):
+        if survey.only(*shapes):
+            return found
+    return None
+
+
+def inferred_type(name: str, survey: Survey, decimal: str, date_format: str | None) -> pa.DataType:
+    """Return the type of a column whose kind nobody has stated."""
+    if not survey.counts:
+        return pa.float64()
+    if is_code(survey):
+        return pa.string()
+    if survey.counts["padded"] and survey.only(*NUMBERS, *MARKED[decimal]):
+        raise FairtwinError(
+            f"Column {name!r} has numbers with a leading zero, such as {survey.example('padded')}, so it may "
+            f"hold codes or amounts. Say which, with --kinds {name}=nominal or --kinds {name}=continuous."
+        )
+    if looks_measured(survey):
+        advice = f" If they are categories, use --kinds {name}=nominal."
+        return quantity_type(name, survey, decimal, date_format, advice)
+    return evident_type(survey, decimal) or pa.string()
+
+
+def looks_measured(survey: Survey) -> bool:
+    """Whether a column holds numbers or dates, but for a few strays or their spelling."""
+    words = sum(survey.variety[shape] for shape in survey.others(NUMBER_LIKE))
+    numbers = sum(survey.variety[shape] for shape in NUMBER_LIKE)
+    return (
+        survey.share(*NUMBER_LIKE) >= MOSTLY
+        or survey.share(*CALENDAR) >= MOSTLY
+        or (words <= FEW_WORDS and numbers > words)
+        or (survey.share("measured") >= MOSTLY and survey.variety["measured"] > MANY_MEASURES)
+    )
+
+
+def is_code(survey: Survey) -> bool:
+    """Whether a column holds digits of one width with leading zeros, as postcodes do."""
+    return bool(survey.counts["padded"]) and survey.only("whole", "padded") and len(survey.widths) == 1
+
+
+def quantity_type(
+    name: str, survey: Survey, decimal: str, date_format: str | None, advice: str = ""
+) -> pa.DataType:
+    """Return the type of a column that must hold numbers, dates or times."""
+    if survey.counts and survey.only("whole", "padded"):
+        return pa.int64()
+    numbers = (*NUMBERS, *MARKED[decimal])
+    if survey.only(*numbers):
+        return pa.float64()
+    if found := evident_type(survey, decimal):
+        return found
+    if survey.share(*CALENDAR) > 0.5:
+        if date_format:
+            return pa.timestamp("us") if "%H" in date_format or "%I" in date_format else pa.date32()
+        usual = max(CALENDAR, key=survey.counts.__getitem__)
+        stray = "other date" if survey.counts["other date"] else survey.others([usual])[0]
+        raise FairtwinError(
+            f"Column {name!r} holds dates or times, but has {survey.example(stray)}. Write them all like "
+            "2024-03-31, give their format, as in --date-format %d/%m/%Y, or declare a missing value with "
+            f"--missing-codes.{advice}"
+        )
+    strays = survey.others(numbers)
+    count = sum(survey.counts[shape] for shape in strays)
+    raise FairtwinError(
+        f"Column {name!r} looks numeric, but {count:,} of its cells cannot be read as a number: the first is "
+        f"{survey.example(strays[0])}. {_remedy(strays[0], survey.first[strays[0]][1])}{advice}"
+    )
+
+
+def _remedy(shape: str, text: str) -> str:
+    if shape.endswith("thousands"):
+        mark = "," if "," in text else "."
+        return f"Correct the cells, or say what {mark!r} marks: --thousands {mark} or --decimal {mark}"
+    if shape in ("point", "comma"):
+        return "A file can have only one decimal mark. Correct the cells, or state the mark with --decimal."
+    if shape in ("dressed", "measured"):
+        return "Write plain numbers like -1234.5, without units, or name a thousands mark with --thousands."
+    return f"Correct such cells, or if they mean a missing value, declare it: --missing-codes {text[:60]!r}."
+
+
+def expected_type(
+    name: str, survey: Survey, decimal: str, date_format: str | None, levels: Any
+) -> pa.DataType:
+    """Return the type in which a saved adapter, which knows these levels or none, expects a column."""
+    if levels and all(isinstance(level, str) for level in levels):
+        return pa.string()
+    if levels and all(isinstance(level, bool) for level in levels):
+        if strays := survey.others(["truth"]):
+            raise FairtwinError(
+                f"The saved adapter knows column {name!r} as true or false, but it has "
+                f"{survey.example(strays[0])}."
+            )
+        return pa.bool_()
+    return quantity_type(name, survey, decimal, date_format, " The saved adapter was fitted on such values.")
+
+
+def refuse_near_twins(name: str, levels: Iterable[str], known: Collection[Any] = ()) -> None:
+    """Refuse levels that differ only as typing slips do, unless both are known already."""
+    seen: dict[str, str] = {}
+    for level in (*map(str, known), *levels):
+        letters = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+        other = seen.setdefault(
+            " ".join("".join(c for c in letters if c.isprintable() or c.isspace()).split()), level
+        )
+        if other != level and level not in known:
+            advice = "" if known else f" If they do differ, say --kinds {name}=nominal."
+            raise FairtwinError(
+                f"Column {name!r} has the level {level!r} beside {other!r}, which would count as two. "
+                f"Spell them alike.{advice}"
+            )

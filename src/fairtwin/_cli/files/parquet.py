@@ -1,0 +1,65 @@
+"""Parquet: one file, or a folder of them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+from fairtwin._cli.files.source import CHUNK_ROWS, Source, gathered
+from fairtwin._errors import FairtwinError
+
+
+def open_parquet(path: Path, label: str) -> Source:
+    with _explained(label):
+        dataset = ds.dataset(path, format="parquet", partitioning="hive" if path.is_dir() else None)
+        if not dataset.files:
+            raise FairtwinError(f"The folder {label} holds no Parquet files.")
+        schema, rows = dataset.schema, dataset.count_rows()
+
+    def pieces() -> Iterator[pa.Table]:
+        # One file at a time, because the dataset's own scanner reads ahead of a slow consumer.
+        with _explained(label):
+            for fragment in dataset.get_fragments():
+                keys = ds.get_partition_keys(fragment.partition_expression)
+                with pq.ParquetFile(fragment.path, buffer_size=1 << 20, pre_buffer=False) as file:
+                    if {*file.schema_arrow.names, *keys} != set(schema.names):
+                        raise FairtwinError(
+                            f"{fragment.path} has other columns than {dataset.files[0]}. Keep one table in "
+                            "one folder."
+                        )
+                    for batch in file.iter_batches(CHUNK_ROWS):
+                        yield _conformed(batch, keys, schema)
+
+    return Source(label, schema.names, lambda: gathered(pieces(), schema.empty_table()), schema, rows)
+
+
+def _conformed(batch: pa.RecordBatch, keys: dict[str, object], schema: pa.Schema) -> pa.Table:
+    columns = [
+        pa.repeat(pa.scalar(keys[field.name], field.type), len(batch))
+        if field.name in keys
+        else batch[field.name].cast(field.type)
+        for field in schema
+    ]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+@contextmanager
+def _explained(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise FairtwinError(f"{label} cannot be read as Parquet: {error}") from None
+
+
+def write_parquet(chunks: Iterable[pa.Table], path: Path) -> None:
+    remaining = iter(chunks)
+    first = next(remaining)
+    # A twin may be missing where the input never was.
+    schema = pa.schema([field.with_nullable(True) for field in first.schema], first.schema.metadata)
+    with pq.ParquetWriter(path, schema) as writer:
+        for chunk in chain([first], remaining):
+            writer.write_table(chunk.cast(schema))

@@ -1,0 +1,272 @@
+"""A table file as typed Arrow chunks, and twins merged back into the cells that were read."""
+
+import copy
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairtwin._cli.files import inference
+from fairtwin._cli.files.readings import Reading, as_text
+from fairtwin._cli.files.source import Layout, Source, column_names
+from fairtwin._cli.files.survey import Survey
+from fairtwin._errors import FairtwinError, listing, suggestion
+
+WORKBOOKS = (".xlsx", ".xlsm")
+PARQUET = (".parquet", ".pq")
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a command asks of a table's columns."""
+
+    used: Collection[str] = ()  # Must be there, and leave no doubt about their type.
+    labels: Collection[str] = ()  # Must be there, in any form: ids and units.
+    optional: Collection[str] = ()  # Those of the above that may be absent.
+    kinds: Mapping[str, Any] = field(default_factory=dict)  # As the user declared them.
+    model_levels: Mapping[str, Any] = field(default_factory=dict)  # A saved model's; None for a quantity.
+    missing_codes: Mapping[str | None, Sequence[Any]] = field(default_factory=dict)  # None: every column.
+
+
+@dataclass(frozen=True)
+class Chunk:
+    cells: pa.Table  # As read.
+    frame: pa.Table  # Typed, for the library.
+
+
+@contextmanager
+def open_table(path: Path, layout: Layout, needs: Needs) -> Iterator["Table"]:
+    """Open a file, a folder of Parquet files, or standard input as "-"."""
+    with ExitStack() as stack:
+        label = "standard input" if str(path) == "-" else str(path)
+        if str(path) == "-" or path.is_fifo():  # It can be read only once, and we need several passes.
+            stream = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), f"input{path.suffix}")
+            with path.open("wb") as spool:
+                shutil.copyfileobj(stream, spool)
+        yield Table(_source(path, label, layout, {*needs.used, *needs.labels}, stack), layout, needs)
+
+
+def _source(path: Path, label: str, layout: Layout, wanted: set[str], stack: ExitStack) -> Source:
+    suffix = path.suffix.lower()
+    if not path.exists():
+        beside = [other.name for other in path.parent.glob("*")]
+        raise FairtwinError(f"There is no table {label}.{suggestion(path.name, beside)}")
+    if path.is_dir() or suffix in PARQUET:
+        from fairtwin._cli.files.parquet import open_parquet
+
+        return open_parquet(path, label)
+    if suffix in WORKBOOKS:
+        from fairtwin._cli.files.workbook import open_workbook
+
+        return open_workbook(path, label, layout, wanted)
+    if suffix in (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".json", ".jsonl"):
+        raise FairtwinError(f"{label} is in a format that is not read. Save it as .xlsx, .csv or .parquet.")
+    from fairtwin._cli.files.delimited import open_delimited, transcode
+
+    if layout.encoding:
+        original, path = path, Path(stack.enter_context(tempfile.TemporaryDirectory()), "utf-8")
+        transcode(original, label, layout.encoding, path)
+    return open_delimited(path, label, layout, wanted)
+
+
+class Table:
+    """A table whose columns have been named, surveyed and typed."""
+
+    def __init__(self, source: Source, layout: Layout, needs: Needs) -> None:
+        self.source, self._layout, self._needs = source, layout, needs
+        self.names = column_names(source, {*needs.used, *needs.labels})
+        self._require_columns()
+        self.notes = list(source.notes)
+        declared = dict(zip(self.names, source.schema.types, strict=True)) if source.schema else {}
+        self.surveys = {
+            name: Survey(self._word_codes(name), layout.thousands)
+            for name in self.names
+            if name not in declared or self._unexpected(name, declared[name])
+        }
+        self.rows = self._survey() if self.surveys else source.rows or 0
+        self.decimal = inference.decimal_mark(self.surveys, needs.used, layout, source.separator)
+        self._readings = {name: self._reading(name, survey) for name, survey in self.surveys.items()}
+        self.types = declared | {name: reading.type for name, reading in self._readings.items()}
+
+    def _require_columns(self) -> None:
+        needs = self._needs
+        for name in (*needs.used, *needs.labels):
+            if name not in self.names and name not in needs.optional:
+                advice = suggestion(name, set(self.names) - set(needs.used))
+                if not set(self.names) & set(needs.used):
+                    advice += " If those are not its column names, give --separator or --header-row."
+                raise FairtwinError(
+                    f"Column {name!r} is not in {self.source.label}, which has "
+                    f"{listing(self.names, 20)}.{advice}"
+                )
+
+    def _word_codes(self, name: str) -> tuple[str, ...]:
+        """Return the column's missing codes but for numbers, which the library finds by itself."""
+        codes = self._needs.missing_codes
+        texts = [str(code).strip() for code in (*codes.get(None, ()), *codes.get(name, ()))]
+        return tuple(text for text in texts if not re.fullmatch(r"-?\d+([.,]\d+)?", text))
+
+    def _unexpected(self, name: str, declared: pa.DataType) -> bool:
+        """Whether a typed file has text where the saved model has none, or the reverse."""
+        if name not in self._needs.model_levels:
+            return False
+        levels = self._needs.model_levels[name]
+        return is_text(declared) != bool(levels and all(isinstance(level, str) for level in levels))
+
+    def _survey(self) -> int:
+        rows = 0
+        for cells in self._cells():
+            rows += cells.num_rows
+            for name, survey in self.surveys.items():
+                survey.add(_text(cells, name))
+        return rows
+
+    def _reading(self, name: str, survey: Survey) -> Reading:
+        found = self._type(name, survey)
+        spellings = [text for text, _ in survey.levels.most_common()] if found == pa.bool_() else []
+        dated = found in (pa.date32(), pa.timestamp("us")) and not survey.only("date", "moment")
+        return Reading(
+            found,
+            self.decimal,
+            self._layout.thousands,
+            self._layout.date_format if dated else None,
+            codes=() if found == pa.string() else tuple(survey.codes),
+            missing=max(survey.missing, key=survey.missing.__getitem__, default=""),
+            truths={text.lower() == "true": text for text in reversed(spellings)},
+        )
+
+    def _type(self, name: str, survey: Survey) -> pa.DataType:
+        needs, facts = self._needs, (name, survey, self.decimal, self._layout.date_format)
+        kind = needs.kinds.get(name)
+        if name in needs.model_levels:
+            found = inference.expected_type(*facts, needs.model_levels[name])
+            if found == pa.string():
+                inference.refuse_near_twins(name, survey.levels, needs.model_levels[name])
+            return found
+        if kind in ("continuous", "count"):
+            return inference.quantity_type(*facts)
+        if kind is not None or name not in needs.used:
+            return inference.evident_type(survey, self.decimal) or pa.string()
+        found = inference.inferred_type(*facts)
+        if inference.is_code(survey):
+            self.notes.append(
+                f"Column {name!r} has leading zeros, so it is read as categories. If it holds amounts, use "
+                f"--kinds {name}=continuous."
+            )
+        if found == pa.string():
+            inference.refuse_near_twins(name, survey.levels)
+        return found
+
+    def _cells(self) -> Iterator[pa.Table]:
+        return (cells.rename_columns(self.names) for cells in self.source.read())
+
+    def chunks(self) -> Iterator[Chunk]:
+        return map(self._typed, self._cells())
+
+    def whole(self) -> Chunk:
+        chunks = list(self.chunks())
+        return Chunk(pa.concat_tables(c.cells for c in chunks), pa.concat_tables(c.frame for c in chunks))
+
+    def _typed(self, cells: pa.Table) -> Chunk:
+        frame = cells
+        for name, reading in self._readings.items():
+            text = _text(cells, name)
+            try:
+                values = (
+                    reading.parse(text) if self._parsed(name) else pc.if_else(pc.equal(text, ""), None, text)
+                )
+            except ValueError as error:
+                cause = str(error).split(". You might")[0].splitlines()[0]
+                raise FairtwinError(f"Column {name!r} has a cell that cannot be read: {cause}") from None
+            frame = frame.set_column(self.names.index(name), name, values)
+        return Chunk(cells, frame)
+
+    def _parsed(self, name: str) -> bool:
+        """Whether a column's cells are interpreted. Text that nothing needs is not even trimmed."""
+        return self.types[name] != pa.string() or name in self._needs.used or name in self._needs.labels
+
+    def looks_measured(self, name: str) -> bool:
+        """Whether a column of text is mostly numbers or dates, in whatever spelling."""
+        return name in self.surveys and inference.looks_measured(self.surveys[name])
+
+    def select(self, names: Sequence[str]) -> "Table":
+        """Return a view that writes only these columns."""
+        places = [self.names.index(name) for name in names]
+        view = copy.copy(self)
+        view.names = list(names)
+        view.source = replace(
+            self.source,
+            header=[self.source.header[at] for at in places],
+            originals=[[row[at] for at in places] for row in self.source.originals],
+        )
+        view._readings = {name: self._readings[name] for name in names if name in self._readings}
+        return view
+
+    def level(self, name: str, value: Any) -> Any:
+        """Return a level that the user typed, as a value of this column."""
+        if name not in self.types:
+            return value
+        declared = self.types[name]
+        plain = Reading(declared.value_type if pa.types.is_dictionary(declared) else declared)
+        text = str(value).lower() if isinstance(value, bool) and not is_text(declared) else str(value)
+        return self._readings.get(name, plain).level(text)
+
+    def spelled(self, chunk: Chunk, twins: pa.Table) -> pa.Table:
+        """Return the twins as text, with each cell that did not change exactly as it was read."""
+        columns = {}
+        for name in self.names:
+            if name not in self._readings:
+                columns[name] = self._spelled_plainly(name, twins[name].combine_chunks())
+                continue
+            columns[name] = cells = _text(chunk.cells, name)
+            if name in self._needs.used:
+                after = twins[name].combine_chunks()
+                changed = _differs(chunk.frame[name].combine_chunks(), after)
+                columns[name] = pc.replace_with_mask(
+                    cells, changed, self._readings[name].spell(after.filter(changed))
+                )
+        return pa.table(columns)
+
+    def _spelled_plainly(self, name: str, values: pa.Array) -> pa.Array:
+        try:
+            return as_text(values, self.decimal)
+        except pa.ArrowException:
+            raise FairtwinError(
+                f"Column {name!r} holds {values.type}, which text cannot. Write Parquet, or drop the column."
+            ) from None
+
+    def typed(self, chunk: Chunk, twins: pa.Table) -> pa.Table:
+        """Return the twins under the file's own column names, with unchanged text as it was read."""
+        as_read = [name for name, reading in self._readings.items() if reading.type == pa.string()]
+        spelled = self.spelled(chunk, twins) if as_read and self.source.schema is None else None
+        for name in as_read if spelled is not None else ():
+            text = pc.if_else(pc.is_null(twins[name]), None, spelled[name])
+            twins = twins.set_column(self.names.index(name), name, text)
+        header = [
+            cell if cell.strip() else name for cell, name in zip(self.source.header, self.names, strict=True)
+        ]
+        renamed = twins.rename_columns(header)
+        return renamed.replace_schema_metadata(self.source.schema.metadata if self.source.schema else None)
+
+
+def _text(cells: pa.Table, name: str) -> pa.Array:
+    return as_text(cells[name].combine_chunks())
+
+
+def is_text(declared: pa.DataType) -> bool:
+    declared = declared.value_type if pa.types.is_dictionary(declared) else declared
+    return declared in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _differs(before: pa.Array, after: pa.Array) -> pa.Array:
+    absent, gone = pc.is_null(before, nan_is_null=True), pc.is_null(after, nan_is_null=True)
+    return pc.if_else(pc.or_(absent, gone), pc.xor(absent, gone), pc.not_equal(before, after))

@@ -1,0 +1,157 @@
+"""Fit an adapter and write its twins: whole for a small table, in chunks for a large one."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, nullcontext, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fairtwin._atomic import atomic_path
+from fairtwin._cli import console
+from fairtwin._cli.analysis import Analysis, input_files, open_analysis
+from fairtwin._cli.arguments import Options
+from fairtwin._cli.files import outputs
+from fairtwin._cli.files.table import Chunk
+from fairtwin._errors import FairtwinError, listing
+
+WHOLE_ROWS = 1_000_000  # A larger table is streamed.
+SUMMARY_ROWS = 200_000  # A streamed table's summary is of a sample of about this size.
+
+Pair = tuple[Chunk, pa.Table]  # Rows, and their twins.
+
+
+def make_twins(options: Options, *, fitting: bool) -> None:
+    """Do the work of `adapt`, or without fitting that of `apply`."""
+    out, save = options.out, getattr(options, "save", None)
+    if out is None and save is None:
+        raise FairtwinError("Say where the twins go, with --out FILE.")
+    if str(save) == "-":
+        raise FairtwinError("--save needs a file's name.")
+    if options.scheduler:
+        from fairtwin._cli.cluster import make_twins_on_cluster
+
+        return make_twins_on_cluster(options, fitting=fitting)
+    outputs.check_outputs({"--out": out, "--save": save}, input_files(options))
+    if out:
+        outputs.table_format(out)
+    with open_analysis(options) as analysis, ExitStack() as unfinished:
+        if out:
+            outputs.check_size(analysis.table, out)
+        to = analysis.group(options.to, "--to")
+        whole = analysis.table.rows <= WHOLE_ROWS
+        pairs = _whole(analysis, to, fitting) if whole else _streamed(analysis, to, fitting)
+        if save:
+            analysis.adapter.save(unfinished.enter_context(atomic_path(save)))
+        sample: list[tuple[pa.Table, pa.Table]] = []
+        if out or whole:
+            _write(analysis, pairs, out, sample, share=1 if whole else SUMMARY_ROWS / analysis.table.rows)
+    with redirect_stdout(sys.stderr) if str(out) == "-" else nullcontext():
+        if sample:
+            show_summary(analysis, *map(pa.concat_tables, zip(*sample, strict=True)))
+        show_written(analysis, out, save)
+
+
+def fit(analysis: Analysis) -> None:
+    table, adapter = analysis.table, analysis.adapter
+    if table.rows <= WHOLE_ROWS:
+        with console.progress("Fitting"):
+            adapter.fit(table.whole().frame, sample_weight=analysis.weights)
+        return
+    with console.progress("Fitting", table.rows) as advance:
+        adapter.fit_batches(
+            _frames(table.chunks(), lambda chunk: advance(len(chunk.frame))), sample_weight=analysis.weights
+        )
+
+
+def _whole(analysis: Analysis, to: Any, fitting: bool) -> Iterator[Pair]:
+    chunk, adapter = analysis.table.whole(), analysis.adapter
+    with console.progress("Adapting"):
+        if fitting and to is None:
+            return iter([(chunk, adapter.fit_transform(chunk.frame, sample_weight=analysis.weights))])
+        if fitting:
+            adapter.fit(chunk.frame, sample_weight=analysis.weights)
+        return iter([(chunk, adapter.transform(chunk.frame, to=to))])
+
+
+def _streamed(analysis: Analysis, to: Any, fitting: bool) -> Iterator[Pair]:
+    if fitting:
+        fit(analysis)
+    waiting: deque[Chunk] = deque()
+    batches = analysis.adapter.transform_batches(_frames(analysis.table.chunks(), waiting.append), to=to)
+    return ((waiting.popleft(), twins) for twins in batches)
+
+
+def _frames(chunks: Iterator[Chunk], seen: Callable[[Chunk], None]) -> Iterator[pa.Table]:
+    for chunk in chunks:
+        seen(chunk)
+        yield chunk.frame
+
+
+def _write(
+    analysis: Analysis,
+    pairs: Iterator[Pair],
+    out: Path | None,
+    sample: list[tuple[pa.Table, pa.Table]],
+    share: float,
+) -> None:
+    """Write the twins, and add about `share` of the rows to `sample`."""
+    if out is None:
+        sample.extend((chunk.frame, twins) for chunk, twins in pairs)
+        return
+    random = np.random.default_rng(0)
+
+    def sampled(advance: Callable[[int], None]) -> Iterator[Pair]:
+        for chunk, twins in pairs:
+            chosen = random.random(len(twins)) < share
+            sample.append(
+                (chunk.frame, twins) if share == 1 else (chunk.frame.filter(chosen), twins.filter(chosen))
+            )
+            yield chunk, twins
+            advance(len(twins))
+
+    with ExitStack() as stack:
+        piped = str(out) == "-"
+        scratch = (
+            Path(stack.enter_context(TemporaryDirectory()), "out")
+            if piped
+            else stack.enter_context(atomic_path(out))
+        )
+        with console.progress("Writing twins", analysis.table.rows) as advance:
+            outputs.write_twins(analysis.table, sampled(advance), scratch, out)
+        if piped:
+            outputs.copy_to_stdout(scratch)
+
+
+def show_summary(analysis: Analysis, rows: Any, twins: Any) -> None:
+    if not len(rows):
+        return
+    summary = analysis.adapter.summary(rows, twins, sample_weight=analysis.weights)
+    if summary.empty:
+        return
+    console.show_frame(
+        summary.assign(changed=100 * summary["changed"]).rename(columns={"changed": "changed_%"})
+    )
+    console.show(
+        "\nA gap is the baseline's mean less that of all other rows, or for categories the distance between\n"
+        "their shares (0 to 1). Changes are counted outside the baseline."
+    )
+    if len(rows) < analysis.table.rows:
+        console.show(f"These figures are from a sample of {len(rows):,} rows.")
+
+
+def show_written(analysis: Analysis, out: Path | None, save: Path | None) -> None:
+    adapter, table = analysis.adapter, analysis.table
+    known = {*adapter.graph_.variables, adapter.id_column, analysis.weights}
+    if outside := [name for name in table.names if name not in known]:
+        console.show(
+            f"Outside the graph, so unchanged and perhaps still revealing the group: {listing(outside, 30)}."
+        )
+    if out:
+        console.show(f"Wrote {table.rows:,} rows to {'standard output' if str(out) == '-' else out}.")
+    if save:
+        console.show(f"Saved the adapter to {save}.")
