@@ -186,4 +186,7 @@ def test_doubtful_workbooks_are_refused(tmp_path, saved):
 
 def test_a_partitioned_parquet_folder_keeps_its_key_column(tmp_path):
     pq.write_to_dataset(pa.table(VALUES), tmp_path / "parts", partition_cols=["sex"])
-    assert read(tmp_path / "parts", ["sex", "pay"]) == {"sex": ["Female", "Male", "Male"], "pay": [900, 1200, 45000]}
+    assert read(tmp_path / "parts", ["sex", "pay"]) == {
+        "sex": ["Female", "Male", "Male"],
+        "pay": [900, 1200, 45000],
+    }

@@ -60,7 +60,9 @@ def test_any_text_outside_the_graph_comes_back_as_it_was(tmp_path, cells):
 
 
 def test_typed_outputs_get_types_only_where_nothing_is_lost(tmp_path):
-    (tmp_path / "in.csv").write_text("zip,card,n,note,pay\n007,12345678901234567890,1,=1+1,5\n010,1,2,#N/A,6\n")
+    (tmp_path / "in.csv").write_text(
+        "zip,card,n,note,pay\n007,12345678901234567890,1,=1+1,5\n010,1,2,#N/A,6\n"
+    )
     expected = [["007", "12345678901234567890", 1, "=1+1", 5], ["010", "1", 2, "#N/A", 9]]
     parquet = pq.read_table(rewrite(tmp_path / "in.csv", tmp_path / "out.parquet", pay=[5, 9]))
     assert [list(row.values()) for row in parquet.to_pylist()] == expected

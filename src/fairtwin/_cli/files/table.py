@@ -222,35 +222,29 @@ class Table:
 
     def spelled(self, chunk: Chunk, twins: pa.Table) -> pa.Table:
         """Return the twins as text, with each cell that did not change exactly as it was read."""
-        columns = {}
-        for name in self.names:
-            if name not in self._readings:
-                columns[name] = self._spelled_plainly(name, twins[name].combine_chunks())
-                continue
-            columns[name] = cells = _text(chunk.cells, name)
-            if name in self._needs.used:
-                after = twins[name].combine_chunks()
-                changed = _differs(chunk.frame[name].combine_chunks(), after)
-                columns[name] = pc.replace_with_mask(
-                    cells, changed, self._readings[name].spell(after.filter(changed))
-                )
-        return pa.table(columns)
+        return pa.table({name: self._spelled(name, chunk, twins) for name in self.names})
 
-    def _spelled_plainly(self, name: str, values: pa.Array) -> pa.Array:
-        try:
-            return as_text(values, self.decimal)
-        except pa.ArrowException:
-            raise FairtwinError(
-                f"Column {name!r} holds {values.type}, which text cannot. Write Parquet, or drop the column."
-            ) from None
+    def _spelled(self, name: str, chunk: Chunk, twins: pa.Table) -> pa.Array:
+        if name not in self._readings:
+            try:
+                return as_text(twins[name].combine_chunks(), self.decimal)
+            except pa.ArrowException:
+                raise FairtwinError(
+                    f"Column {name!r} holds {twins[name].type}, which text cannot. Write Parquet, or drop it."
+                ) from None
+        cells = _text(chunk.cells, name)
+        if name not in self._needs.used:
+            return cells
+        after = twins[name].combine_chunks()
+        changed = _differs(chunk.frame[name].combine_chunks(), after)
+        return pc.replace_with_mask(cells, changed, self._readings[name].spell(after.filter(changed)))
 
     def typed(self, chunk: Chunk, twins: pa.Table) -> pa.Table:
         """Return the twins under the file's own column names, with unchanged text as it was read."""
-        as_read = [name for name, reading in self._readings.items() if reading.type == pa.string()]
-        spelled = self.spelled(chunk, twins) if as_read and self.source.schema is None else None
-        for name in as_read if spelled is not None else ():
-            text = pc.if_else(pc.is_null(twins[name]), None, spelled[name])
-            twins = twins.set_column(self.names.index(name), name, text)
+        for name, reading in self._readings.items():
+            if reading.type == pa.string() and self._parsed(name):
+                text = pc.if_else(pc.is_null(twins[name]), None, self._spelled(name, chunk, twins))
+                twins = twins.set_column(self.names.index(name), name, text)
         header = [
             cell if cell.strip() else name for cell, name in zip(self.source.header, self.names, strict=True)
         ]

@@ -1,0 +1,91 @@
+"""`audit`, `explain`, `init` and `demo`."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+
+AUDIT = "audit --options pay.toml"
+
+
+def test_a_threshold_decides_the_status_and_the_report_is_written_anyway(run, pay):
+    means = pay.table.groupby("sex")["salary"].mean()
+    gap = means.max() - means.min()
+    result = run(f"{AUDIT} --out report.html --json - --max-gap {gap - 1}", status=1)
+    assert json.loads(result.out)["headline"]["gap"] == pytest.approx(gap)
+    assert "above --max-gap" in result.err
+    assert "<html" in Path("report.html").read_text(encoding="utf-8")
+    assert "within --max-gap" in run(f"{AUDIT} --max-gap {gap + 1} --max-leak 0.5").out
+
+
+def test_a_vendors_scores_make_the_round_trip_by_id(run, pay):
+    table = pay.table.assign(id=pay.table["id"].map("{:04}".format), vendor=pay.table["tenure"])
+    table.to_csv("pay.csv", index=False)
+    scored = f"{AUDIT} --scores vendor --favourable-scores high --threshold 6"
+    run(f"{scored} --export-twins sent.csv")
+    sent = pd.read_csv("sent.csv", dtype={"id": str})
+    assert list(sent) == ["id", "sex", "age", "department", "tenure", "grade"]
+    assert list(sent["id"]) == list(table["id"])
+    sent.assign(Score=sent["tenure"])[::-1].to_csv("back.csv", sep=";", decimal=",", index=False)
+    run(f"{scored} --twin-scores back.csv --json r.json --max-flips 0", status=1)
+    flipped = ((sent["tenure"] >= 6) != (table["tenure"] >= 6))[table["sex"] == "Female"]
+    assert json.loads(Path("r.json").read_text())["headline"]["flips"] == pytest.approx(flipped.mean())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--max-flips 0.1", "Give --model or --scores"),
+        ("--scores tenure --favourable-scores high --threshold 6 --max-flips 0.1", "cannot be checked"),
+        ("--out twins.csv", "must end in .html"),
+        ("--scores s.csv --export-twins s.csv", "overwrite the input"),
+        ("--scores s.csv", "a column 'score'"),
+        ("--model pay.dag", "cannot be loaded"),
+        ("--unit departement", "Did you mean 'department'?"),
+    ],
+)
+def test_an_audit_that_cannot_be_made_is_bad_input(run, pay, flags, message):
+    Path("s.csv").write_text("id,a,b\n1,2,3\n")
+    assert message in run(f"{AUDIT} {flags}", status=2).err
+
+
+def test_explain_shows_the_twin_that_adapt_writes(run, pay):
+    joblib.dump(LinearRegression().fit(pay.table[["tenure"]], pay.table["salary"]), "model.joblib")
+    row = pay.table.index[pay.table["sex"] == "Female"][0]
+    twin = pay.adapter().fit_transform(pay.table).loc[row]
+    out = run(f"explain --options pay.toml --id {twin['id']} --model model.joblib").out
+    assert f"{twin['salary']}" in out.replace(",", "")
+    assert "change" in out
+    assert run(f"explain --options pay.toml --row {row + 1} --model model.joblib").out == out
+
+
+def test_init_writes_a_file_that_runs_once_a_baseline_is_chosen(run, pay):
+    names = [f"Person {number}" for number in range(400)]
+    pay.table.assign(name=names, **{'odd "\\\n[x]': [1, 2] * 200}).to_excel("pay.xlsx", index=False)
+    Path("study").mkdir()
+    run("init pay.xlsx --out study/o.toml")
+    text = Path("study/o.toml").read_text()
+    options = tomllib.loads(text)
+    assert options["tiers"] == [
+        ["sex", "age"],
+        ["department", "tenure", 'odd "\\\n[x]'],
+        ["grade"],
+        ["salary"],
+    ]
+    assert (options["id_column"], options["audit"]["unit"]) == ("id", "department")
+    assert "Choose the baseline" in run("audit --options study/o.toml", status=2).err
+    Path("study/o.toml").write_text(text.replace('# baseline = "Male"', 'baseline = "Male"'))
+    run("audit --options study/o.toml")
+    assert "Engineering" in Path("study/report.html").read_text(encoding="utf-8")
+    assert "may hold your edits" in run("init pay.xlsx --out study/o.toml", status=2).err
+
+
+def test_the_demo_shrinks_the_gap_and_writes_a_report(run):
+    rows = [line.split() for line in run("demo --out demo.html").out.splitlines()]
+    gaps = {row[0]: float(row[3]) for row in rows if row and row[0] in ("with", "without")}
+    assert abs(gaps["with"]) < 0.05 < 0.15 < gaps["without"]
+    assert "<html" in Path("demo.html").read_text(encoding="utf-8")
