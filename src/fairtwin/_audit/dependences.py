@@ -1,0 +1,106 @@
+"""Dependences in the data that the graph denies.
+
+Put the variables in an order. The graph claims that each is independent of those before it, given its
+district among them and that district's parents. Each claim is tested on the residuals of additive
+regressions, by the mean of their products (Shah and Peters 2020).
+"""
+
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from scipy.special import ndtr
+from scipy.stats import rankdata
+
+from fairtwin._audit.regression import Column, pooled, terms
+from fairtwin._audit.study import Study
+
+WEAKEST_SHOWN = 0.1
+FALSE_ALARMS = 0.01  # The chance of any false finding, over all the tests together.
+_MOST_CELLS = 400_000  # Rows times variables. Even so few rows detect the weakest dependence shown.
+_MOST_WORK = 3e10  # Multiplications, beyond which the remaining claims are counted as untested.
+_LEVELS_GIVEN, _LEVELS_TESTED = 40, 8
+
+
+def denied_dependences(study: Study) -> dict[str, Any]:
+    rows = study.sample(max(2_000, _MOST_CELLS // len(study.before)))
+    root = np.sqrt(study.weights[rows])[:, None]
+    columns = {name: study.column(name).take(rows) for name in study.before}
+    given_terms = {name: terms(column, _LEVELS_GIVEN).toarray() * root for name, column in columns.items()}
+    tested_terms = {name: _tested_terms(column) * root for name, column in columns.items()}
+    tests: list[tuple[dict[str, Any], float]] = []
+    untested = work = 0
+    for variable, others, given in _claims(study):
+        width = 1 + sum(given_terms[name].shape[1] for name in given)
+        work += len(rows) * width * (width + sum(tested_terms[name].shape[1] for name in others))
+        if work > _MOST_WORK or 2 * width > len(rows):
+            untested += len(others)
+            continue
+        basis = _orthonormal(np.hstack([root, *(given_terms[name] for name in given)]))
+        own = _residuals(tested_terms[variable], basis)
+        for other in others:
+            strength, chance = _dependence(own, _residuals(tested_terms[other], basis))
+            tests.append(({"variables": [other, variable], "given": given, "strength": strength}, chance))
+    found = [
+        {**test, "allowed_for": _allowed_for(study, test["variables"])}
+        for test, chance in tests
+        if chance * len(tests) < FALSE_ALARMS and test["strength"] >= WEAKEST_SHOWN
+    ]
+    return {
+        "tested": len(tests),
+        "untested": untested,
+        "found": sorted(found, key=lambda test: -test["strength"]),
+    }
+
+
+def _claims(study: Study) -> list[tuple[str, list[str], list[str]]]:
+    """(variable, the earlier ones it should be independent of, given what), where the table has them all."""
+    graph, claims = study.adapter.graph_, []
+    order = list(nx.lexicographical_topological_sort(graph.to_networkx()))
+    hidden = nx.Graph(graph.confounded)
+    hidden.add_nodes_from(order)
+    for place, variable in enumerate(order):
+        district = nx.node_connected_component(hidden.subgraph(order[: place + 1]), variable)
+        given = district.union(*(graph.parents(member) for member in district))
+        others = [name for name in order[:place] if name not in given and name in study.before]
+        if others and given <= study.before.keys():
+            claims.append((variable, others, sorted(given - {variable})))
+    return claims
+
+
+def _allowed_for(study: Study, pair: list[str]) -> bool:
+    """Whether the adapter treats the two as siblings, whatever the graph says."""
+    return study.adapter.siblings == "joint" and all(
+        name in study.plan.adapted and name != study.plan.outcome for name in pair
+    )
+
+
+def _tested_terms(column: Column) -> np.ndarray:
+    if column.nominal:
+        codes = pooled(column.values, _LEVELS_TESTED + 1)
+        return (codes[:, None] == np.arange(min(codes.max() + 1, _LEVELS_TESTED))).astype(float)
+    ranks = rankdata(column.values, nan_policy="omit") / max(np.count_nonzero(~np.isnan(column.values)), 1)
+    return np.nan_to_num(ranks, nan=0.5)[:, None]
+
+
+def _orthonormal(design: np.ndarray) -> np.ndarray:
+    spread, directions = np.linalg.eigh(design.T @ design)
+    kept = spread > 1e-10 * spread.max()
+    return design @ (directions[:, kept] / np.sqrt(spread[kept]))
+
+
+def _residuals(targets: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Residuals of length one, for the targets that the basis does not explain entirely."""
+    residuals = targets - basis @ (basis.T @ targets)
+    lengths = np.linalg.norm(residuals, axis=0)
+    return residuals[:, lengths > 1e-4] / lengths[lengths > 1e-4]
+
+
+def _dependence(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """The largest partial correlation between two sets of terms, and its corrected p-value."""
+    correlations = np.abs(first.T @ second)
+    if not correlations.size:
+        return 0.0, 1.0
+    errors = np.sqrt((first**2).T @ second**2)
+    scores = correlations / np.maximum(errors, 1e-12)
+    return float(correlations.max()), float(2 * ndtr(-scores.max()) * scores.size)

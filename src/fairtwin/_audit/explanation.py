@@ -1,0 +1,147 @@
+"""One person and their twin, variable by variable."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from fairtwin._adaptation.adapter import FairAdapter
+from fairtwin._audit.frames import in_library_of
+from fairtwin._audit.labels import label
+from fairtwin._audit.scoring import Rule, ask, model_columns
+from fairtwin._audit.study import fitted_with_twins, require_adapter
+from fairtwin._errors import FairtwinError
+from fairtwin._table.frames import Frame, take_rows, to_pandas
+from fairtwin.plot._layout import roles
+
+
+def explain(
+    adapter: FairAdapter,
+    X: Frame | Mapping[str, Any],
+    *,
+    id: Any = None,
+    row: int | None = None,
+    model: Any = None,
+    favourable: Any = None,
+    sample_weight: Any = None,
+) -> pd.DataFrame:
+    """Follow one person along the graph to their twin, and a model's score with them.
+
+    Parameters
+    ----------
+    adapter : FairAdapter
+        As in `audit`: if it is not fitted, a copy is fitted on `X`.
+    X : table or dict
+        A table that holds the person or, with a fitted adapter, their record alone.
+    id : optional
+        The person's value in the adapter's `id_column`.
+    row : int, optional
+        Or their position in the table, from 0. A single record needs neither.
+    model : fitted model, pipeline or function, optional
+    favourable : level, optional
+        For a classifier, the class whose probability is the score. By default, the last.
+    sample_weight : array or str, optional
+        Survey weights, for fitting.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each variable, in the order of adaptation: `variable`, `role`, `value`, `quantile` (among
+        people of the same group with the same causes) and `twin`. With a model, also `score_before`,
+        `score_after` and `change`, as that variable takes the twin's value after all those above it have.
+        The changes sum to the twin's score less the person's.
+
+    Examples
+    --------
+    >>> from fairtwin.datasets import make_pay
+    >>> data = make_pay(300)
+    >>> steps = explain(data.adapter(), data.table, id=7, model=lambda rows: 100 * (rows["sex"] == "Male"))
+    >>> list(steps.columns)
+    ['variable', 'role', 'value', 'quantile', 'twin', 'score_before', 'score_after', 'change']
+    """
+    require_adapter(adapter)
+    if isinstance(X, Mapping):
+        X = pd.DataFrame([X])
+    cells = to_pandas(X)
+    if len(cells) == 1 and not hasattr(adapter, "plan_"):
+        raise FairtwinError(
+            "One record is too little to fit on. Fit the adapter first, or pass the whole table."
+        )
+    place = _find(cells, adapter.id_column, id, row)
+    columns = [] if model is None else model_columns(model, X, adapter, sample_weight)
+    # The whole table is adapted, because without an id a row's draws depend on the identical rows before it.
+    fitted, twins_of = fitted_with_twins(adapter, X, sample_weight)
+    person, twin, ranks = (
+        to_pandas(take_rows(frame, np.array([place]))) for frame in (X, twins_of(), fitted.quantiles(X))
+    )
+    steps = pd.DataFrame([entry for entry in _in_order(fitted) if entry["variable"] in cells.columns])
+    names = steps["variable"].tolist()
+    steps["value"] = pd.Series([person[name].tolist()[0] for name in names], dtype=object)
+    steps["quantile"] = [float(ranks[name].iloc[0]) if name in ranks else np.nan for name in names]
+    steps["twin"] = pd.Series([twin[name].tolist()[0] for name in names], dtype=object)
+    if model is None:
+        return steps
+    answers = ask(model, in_library_of(X, _stages(person, twin, names)), columns, "steps from person to twin")
+    if answers.numeric and answers.classes is None:
+        scores = answers.values.astype(float)
+    else:
+        levels = fitted.plan_.levels.get(fitted.plan_.outcome)
+        # One person may never get the favourable decision, so it cannot be looked for among their answers.
+        known = answers.classes is None and favourable is not None
+        rule = (
+            Rule(label(favourable))
+            if known
+            else Rule.of(answers, np.ones(len(names) + 1), levels, favourable)
+        )
+        scores = rule.scores(answers)
+    return steps.assign(score_before=scores[:-1], score_after=scores[1:], change=np.diff(scores))
+
+
+def _find(cells: pd.DataFrame, id_column: str | None, wanted: Any, row: Any) -> int:
+    if wanted is None and row is None and len(cells) == 1:
+        return 0
+    if (wanted is None) == (row is None):
+        raise FairtwinError(f"Say which of the {len(cells):,} rows to explain, with either id or row.")
+    if wanted is None:
+        if not isinstance(row, Integral) or not 0 <= int(row) < len(cells):
+            raise FairtwinError(f"row must be a position from 0 to {len(cells) - 1:,}, not {row!r}.")
+        return int(row)
+    if id_column not in cells.columns:
+        raise FairtwinError(
+            "An id needs the adapter's id_column, and that column in the table. Or give a row."
+        )
+    matches = np.flatnonzero([label(value) == label(wanted) for value in cells[id_column]])
+    if len(matches) != 1:
+        raise FairtwinError(
+            f"{len(matches):,} rows have {wanted!r} in {id_column!r}. Give one person's id, or a row."
+        )
+    return int(matches[0])
+
+
+def _in_order(adapter: FairAdapter) -> list[dict[str, str]]:
+    """The graph's causal order, with the adapted variables in the plan's order among themselves."""
+    plan = adapter.plan_
+    entries = roles(adapter.graph_, plan)["variables"]
+    by_name = {entry["variable"]: entry for entry in entries}
+    order: dict[str, None] = {}
+    directed = adapter.graph_.to_networkx()
+    for name in (
+        *plan.protected,
+        *(n for n in by_name if n not in plan.descendants and n != plan.outcome),
+        *plan.adapted,
+    ):
+        causes = nx.ancestors(directed, name)
+        order |= dict.fromkeys([*(other for other in by_name if other in causes), name])
+    return [by_name[name] for name in {**order, **by_name}]
+
+
+def _stages(person: pd.DataFrame, twin: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The person, then one row for each variable in which it and all before it have the twin's value."""
+    pair = pd.concat([person, twin], ignore_index=True)
+    stages = pair.iloc[[0] * (len(names) + 1)].reset_index(drop=True)
+    for step, name in enumerate(names, start=1):
+        stages[name] = pair[name].iloc[(stages.index >= step).astype(int)].reset_index(drop=True)
+    return stages

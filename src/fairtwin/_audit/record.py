@@ -1,0 +1,91 @@
+"""What is needed to repeat an audit, and results as strict JSON values."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairtwin import __version__
+from fairtwin._audit.estimates import Estimate
+from fairtwin._audit.labels import label
+from fairtwin._audit.study import Study
+from fairtwin._table.frames import to_pandas
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib")
+
+
+def record(study: Study, options: Mapping[str, Any], sources: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = study.adapter.get_params(deep=False)
+    return {
+        "data_sha256": table_hash(study.cells),
+        "twins_sha256": table_hash(to_pandas(study.twins)),
+        "rows": len(study.cells),
+        "columns": [str(name) for name in study.cells.columns],
+        "graph": str(study.adapter.graph_),
+        "fitted_on_this_table": study.fitted_here,
+        "adapter": {
+            name: _option(value) for name, value in parameters.items() if name not in ("graph", "n_jobs")
+        },
+        "options": {**{name: _source(value) for name, value in sources.items()}, **options},
+        "random_state": study.adapter.random_state,
+        "versions": {
+            "fairtwin": __version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in _LIBRARIES},
+        },
+    }
+
+
+def _source(value: Any) -> str | None:
+    """Name a column, a model, a table or an array without giving away what it holds."""
+    if value is None or isinstance(value, str):
+        return value
+    if hasattr(value, "predict") or callable(value):
+        return getattr(value, "__name__", type(value).__name__)
+    if hasattr(value, "columns"):
+        return f"table with SHA-256 {table_hash(to_pandas(value))}"
+    return f"array with SHA-256 {table_hash(pd.DataFrame({'values': np.asarray(value)}))}"
+
+
+def _option(value: Any) -> Any:
+    """An object with no repr of its own would otherwise be recorded with its address."""
+    if isinstance(value, Mapping):
+        return {key: _option(item) for key, item in value.items()}
+    return type(value).__name__ if type(value).__repr__ is object.__repr__ else value
+
+
+def table_hash(frame: pd.DataFrame) -> str:
+    """SHA-256 of the names and the cells as text, whatever the frame library, dtypes and column order."""
+    digest = hashlib.sha256()
+    for name in sorted(frame.columns, key=str):
+        try:
+            codes, distinct = pd.factorize(frame[name])
+        except (TypeError, NotImplementedError):  # Cells that are lists or records.
+            codes, distinct = pd.factorize(frame[name].astype(object).map(lambda cell: str(plain(cell))))
+        digest.update(json.dumps([str(name), [label(value) for value in distinct]]).encode())
+        digest.update(codes.astype("<i8").tobytes())
+    return digest.hexdigest()
+
+
+def plain(value: Any) -> Any:
+    """Turn results into what JSON holds. Whatever is not a finite number becomes None."""
+    if isinstance(value, Estimate):
+        return plain(value._asdict())
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return [plain(item) for item in sorted(value, key=str)]
+    if isinstance(value, float | np.floating):
+        return float(value) + 0.0 if np.isfinite(value) else None  # Adding zero drops the sign of -0.0.
+    if isinstance(value, np.integer | np.bool_):
+        return value.item()
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    return value if type(value) in (bool, int, str) else label(value)

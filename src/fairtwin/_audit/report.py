@@ -1,0 +1,73 @@
+"""An audit's results, and the files that they are written to."""
+
+import json
+import os
+from copy import deepcopy
+from html import escape
+from typing import Any
+
+from fairtwin._atomic import atomic_path
+from fairtwin._audit.frames import select_columns
+from fairtwin._table.frames import Frame, column_names
+
+
+class Report:
+    """What `audit` returns. It shows itself in a notebook, and `str` gives its opening sentences.
+
+    Examples
+    --------
+    >>> from fairtwin import audit, datasets
+    >>> data = datasets.make_pay(300)
+    >>> report = audit(data.adapter(), data.table)
+    >>> report.to_dict()["rows"]["total"]
+    300
+    >>> "salary" in report.twins().columns
+    False
+    """
+
+    def __init__(self, results: dict[str, Any], twins: Frame, outcome: str | None) -> None:
+        self._results, self._twins, self._outcome = results, twins, outcome
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every figure as plain values, with None for whatever could not be measured."""
+        return deepcopy(self._results)
+
+    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return `to_dict` as strict JSON, and write it to `path` if one is given."""
+        return _written(json.dumps(self._results, indent=2, allow_nan=False) + "\n", path)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report as one page that needs no other file, and write it to `path` if one is given."""
+        from fairtwin._audit.page import render
+
+        return _written(render(self._results), path)
+
+    def twins(self, *, outcome: bool = False) -> Frame:
+        """Return the audit's twins, as a table to have scored. They are in neither the page nor the JSON.
+
+        Parameters
+        ----------
+        outcome : bool
+            Whether to keep the twins' outcome. The column of the people's own scores is always left out.
+        """
+        names = column_names(self._twins)
+        return select_columns(self._twins, [name for name in names if outcome or name != self._outcome])
+
+    def __str__(self) -> str:
+        return "\n\n".join(self._results["summary"])
+
+    def __repr__(self) -> str:
+        return f"<Report {self._results['title']!r} on {self._results['rows']['total']:,} rows>"
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles and the notebook's apart.
+        page = escape(self.to_html())
+        look = "width:100%;height:48em;border:0"
+        return f'<iframe title="Audit report" sandbox style="{look}" srcdoc="{page}"></iframe>'
+
+
+def _written(text: str, path: str | os.PathLike[str] | None) -> str:
+    if path is not None:
+        with atomic_path(path) as scratch:
+            scratch.write_text(text, encoding="utf-8", newline="\n")
+    return text

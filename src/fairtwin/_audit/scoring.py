@@ -1,0 +1,176 @@
+"""Ask a model about people, and turn what it says into scores and favourable decisions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fairtwin._audit.estimates import quantiles
+from fairtwin._audit.frames import select_columns
+from fairtwin._audit.labels import label, position
+from fairtwin._audit.outcome import DIRECTIONS
+from fairtwin._errors import FairtwinError, listing, suggestion
+from fairtwin._table.frames import Frame, column_names
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+
+
+class Answers(NamedTuple):
+    """One score or decision a row, and from a classifier its classes and their probabilities."""
+
+    values: np.ndarray
+    classes: Sequence[Any] | None = None
+    probabilities: np.ndarray | None = None
+
+    @property
+    def numeric(self) -> bool:
+        return pd.api.types.infer_dtype(self.values) in _NUMBERS
+
+
+def model_columns(model: Any, X: Frame, adapter: Any, sample_weight: Any) -> list[str]:
+    """The columns that a model was fitted on, if it knows them; otherwise all but the outcome."""
+    if not (hasattr(model, "predict") or callable(model)):
+        raise FairtwinError(
+            f"model must have a predict method or be a function of a table, not {type(model).__name__}. "
+            "Pass scores that you already have as scores=."
+        )
+    names = column_names(X)
+    if hasattr(model, "feature_names_in_"):
+        absent = [name for name in model.feature_names_in_ if name not in names]
+        if absent:
+            raise FairtwinError(
+                f"The model was fitted with {listing(absent)}, which the table lacks. Add it."
+            )
+        return list(model.feature_names_in_)
+    left_out = {adapter.outcome}
+    if hasattr(model, "predict"):
+        left_out |= {adapter.id_column, sample_weight if isinstance(sample_weight, str) else None}
+    return [name for name in names if name not in left_out]
+
+
+def ask(model: Any, frame: Frame, columns: list[str], whom: str) -> Answers:
+    inputs = select_columns(frame, columns)
+    try:
+        values = np.asarray(model.predict(inputs) if hasattr(model, "predict") else model(inputs))
+        classes = getattr(model, "classes_", None)
+        soft = classes is not None and hasattr(model, "predict_proba")
+        probabilities = np.asarray(model.predict_proba(inputs)) if soft else None
+    except Exception as error:
+        raise FairtwinError(
+            f"The model failed on the {whom}, given the columns {listing(columns)}: {error!r}. It must be "
+            "fitted, and take the table as it is; wrap any other preparation in a Pipeline or a function."
+        ) from error
+    if values.shape not in ((len(frame),), (len(frame), 1)):
+        raise FairtwinError(
+            f"The model must give one score or decision for each of {len(frame):,} rows, not shape "
+            f"{values.shape}. From predict_proba, return the one column that matters."
+        )
+    values = complete(values.ravel(), f"The model's answers for the {whom}")
+    return Answers(values, None if classes is None else list(classes), probabilities)
+
+
+def complete(values: np.ndarray, what: str) -> np.ndarray:
+    """Refuse missing and infinite answers."""
+    absent = pd.isna(values) | pd.Series(values).isin([np.inf, -np.inf]).to_numpy()
+    if absent.any():
+        raise FairtwinError(
+            f"{what} are missing or infinite in {absent.sum():,} rows, the first being row "
+            f"{absent.argmax() + 1:,} of the table. Supply them, or leave those people out."
+        )
+    return values
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Which answers are favourable: one decision, or the scores on one side of a threshold."""
+
+    decision: str | None
+    direction: str = "high"
+    threshold: float | None = None
+    at_median: bool = False
+    assumed: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        answers: Answers,
+        weights: np.ndarray,
+        outcome_levels: Sequence[Any] | None,
+        favourable: Any,
+        favourable_scores: str | None = None,
+        threshold: float | None = None,
+    ) -> Rule:
+        direction = favourable_scores or (favourable if favourable in DIRECTIONS else None)
+        # Failing that, scores are taken to rise with the chance of the outcome's last level.
+        guess = (
+            "low"
+            if favourable is not None and position(favourable, outcome_levels or (0, 1)) == 0
+            else "high"
+        )
+        if answers.classes is not None or not answers.numeric:
+            if threshold is not None and answers.probabilities is None:
+                raise FairtwinError(
+                    "A threshold needs scores or probabilities, but these are decisions. Omit it."
+                )
+            decision, assumed = _decision(answers, outcome_levels, favourable, direction, guess)
+            return cls(decision, threshold=threshold, assumed=assumed)
+        scores = answers.values.astype(float)
+        distinct = np.unique(scores)
+        named = direction is None and threshold is None and favourable is not None
+        if (
+            named
+            and len(distinct) <= len(outcome_levels or (0, 1))
+            and position(favourable, distinct) is not None
+        ):
+            return cls(label(distinct[position(favourable, distinct)]))
+        at_median = threshold is None and not 0 <= distinct[0] <= distinct[-1] <= 1
+        if threshold is None:
+            threshold = quantiles(scores, weights, [0.5])[0] if at_median else 0.5
+        return cls(None, direction or guess, float(threshold), at_median, assumed=direction is None)
+
+    def scores(self, answers: Answers) -> np.ndarray:
+        """The score itself, or the favourable decision's probability."""
+        if self.decision is None:
+            return answers.values.astype(float)
+        if answers.classes is not None and answers.probabilities is not None:
+            return answers.probabilities[:, position(self.decision, answers.classes)]
+        return self._decided(answers).astype(float)
+
+    def selected(self, answers: Answers) -> np.ndarray:
+        if self.threshold is None:
+            return self._decided(answers)
+        beyond = (self.scores(answers) - self.threshold) * (1 if self.direction == "high" else -1)
+        return beyond > 0 if self.at_median else beyond >= 0
+
+    def _decided(self, answers: Answers) -> np.ndarray:
+        codes, distinct = pd.factorize(answers.values)
+        return codes == position(self.decision, distinct)
+
+
+def _decision(
+    answers: Answers, outcome_levels: Sequence[Any] | None, favourable: Any, direction: str | None, guess: str
+) -> tuple[str, bool]:
+    """The favourable decision, and whether it had to be assumed."""
+    options = answers.classes if answers.classes is not None else sorted(pd.unique(answers.values), key=label)
+    chosen = None if favourable is None else position(favourable, options)
+    if chosen is not None:
+        return label(options[chosen]), False
+    if favourable is None and outcome_levels and position(outcome_levels[-1], options) is not None:
+        options = sorted(options, key=lambda option: position(option, outcome_levels) or 0)
+    if answers.numeric:  # Classes such as 0 and 1 may stand for the outcome's levels.
+        inferable = (
+            favourable in (None, *DIRECTIONS) or position(favourable, outcome_levels or ()) is not None
+        )
+    else:  # Many different words that no classifier vouches for are more likely spoilt scores.
+        inferable = favourable is direction is None and (answers.classes is not None or len(options) <= 2)
+    if inferable:
+        return label(options[0 if (direction or guess) == "low" else -1]), direction is None
+    raise FairtwinError(
+        f"Say which decision is favourable: one of {listing(map(label, options))}."
+        f"{suggestion(favourable, options) if favourable else ''} If these are meant to be numbers, "
+        "correct the cells that are text."
+    )

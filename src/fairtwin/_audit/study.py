@@ -1,0 +1,110 @@
+"""The people and their twins, in the forms that every part of an audit needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from fairtwin._adaptation.adapter import FairAdapter
+from fairtwin._audit.labels import label
+from fairtwin._audit.regression import Column
+from fairtwin._errors import FairtwinError
+from fairtwin._limits import SMALL_GROUP
+from fairtwin._table.frames import Frame, to_pandas
+
+
+def require_adapter(adapter: Any) -> None:
+    if not isinstance(adapter, FairAdapter):
+        raise FairtwinError(
+            f"The first argument must be a FairAdapter, not {type(adapter).__name__}. Pass a model as model=."
+        )
+
+
+def fitted_with_twins(adapter: FairAdapter, X: Frame, sample_weight: Any) -> tuple[FairAdapter, Callable]:
+    """Return the adapter, or a fitted copy, and a function from a draw's number to X's twins."""
+    if hasattr(adapter, "plan_"):
+        return adapter, lambda draw=0: adapter.transform(X, draw=draw)
+    fitted = clone(adapter)
+    return fitted, fitted._fit(X, None, sample_weight)
+
+
+@dataclass(frozen=True)
+class Study:
+    adapter: FairAdapter
+    fitted_here: bool
+    table: Frame
+    twins: Frame
+    twins_of: Callable
+    cells: pd.DataFrame
+    before: dict[str, np.ndarray]
+    after: dict[str, np.ndarray]
+    codes: np.ndarray  # Into adapter.groups_: 0 for the baseline, -1 for an unknown group.
+    weights: np.ndarray  # They average one, and are zero for rows of unknown group.
+
+    @classmethod
+    def of(cls, adapter: FairAdapter, X: Frame, sample_weight: Any, weights: np.ndarray) -> Study:
+        fitted, twins_of = fitted_with_twins(adapter, X, sample_weight)
+        twins, codes = twins_of(), fitted._group_codes(X)
+        weights = weights * (codes >= 0)
+        if not (weights[codes == 0].any() and weights[codes > 0].any()):
+            raise FairtwinError(
+                f"An audit compares the baseline, {fitted.groups_[0]!r}, with other groups, but the table "
+                "has rows with any weight on only one side. Pass people, not twins, from at least two groups."
+            )
+        # Single precision drops the last bits, in which two scalings of the same weights differ.
+        weights = (weights / weights[weights > 0].mean()).astype(np.float32).astype(np.float64)
+        before, after = fitted._numeric(X), fitted._numeric(twins)
+        return cls(
+            fitted, fitted is not adapter, X, twins, twins_of, to_pandas(X), before, after, codes, weights
+        )
+
+    @property
+    def plan(self) -> Any:
+        return self.adapter.plan_
+
+    @property
+    def seed(self) -> int:
+        return (
+            int(self.adapter.random_state) % 2**32 if isinstance(self.adapter.random_state, Integral) else 0
+        )
+
+    @property
+    def features(self) -> list[str]:
+        """The graph's columns, but for the protected ones and the outcome."""
+        return sorted(set(self.before) - {*self.plan.protected, self.plan.outcome})
+
+    @property
+    def baseline_weights(self) -> np.ndarray:
+        return self.weights * (self.codes == 0)
+
+    @property
+    def other_weights(self) -> np.ndarray:
+        return self.weights * (self.codes > 0)
+
+    def groups(self) -> Iterable[tuple[dict[str, Any], np.ndarray]]:
+        """Yield each group's heading in a table of results, and weights that are zero outside it."""
+        for code, group in enumerate(self.adapter.groups_):
+            yield heading(label(group), self.codes == code), self.weights * (self.codes == code)
+
+    def column(self, name: str) -> Column:
+        return Column(self.before[name], self.plan.kinds[name] == "nominal")
+
+    def sample(self, most: int) -> np.ndarray:
+        """Positions of rows that count, drawn at random if there are more than `most`."""
+        return np.random.default_rng(self.seed).permutation(np.flatnonzero(self.weights))[:most]
+
+    def features_frame(self, values: dict[str, np.ndarray]) -> pd.DataFrame:
+        """The features of the people or of their twins, with unordered columns as categories."""
+        frame = pd.DataFrame({name: values[name] for name in self.features}, index=range(len(self.codes)))
+        return frame.astype({name: "category" for name in frame if self.plan.kinds[name] == "nominal"})
+
+
+def heading(group: str, members: np.ndarray) -> dict[str, Any]:
+    rows = int(members.sum())
+    return {"group": group, "rows": rows, "small": rows < SMALL_GROUP}

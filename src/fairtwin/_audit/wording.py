@@ -1,0 +1,60 @@
+"""Figures and lists as a reader wants to see them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from fairtwin.plot._style import number
+
+Writer = Callable[[float | None], str]
+
+
+def percent(value: float | None) -> str:
+    return "–" if value is None else number(100 * value, 10) + "%"
+
+
+def points(value: float | None) -> str:
+    return "–" if value is None else number(100 * value, 10)
+
+
+def fixed(value: float | None, decimals: int = 2) -> str:
+    return number(value, 10.0 ** (2 - decimals))
+
+
+def writers(outcome: Mapping[str, Any]) -> tuple[Writer, Writer]:
+    """How to write an outcome's levels and its gaps, all to one precision."""
+    if outcome["measure"] == "share":
+        return percent, points
+    gap = outcome["gap"]
+    scale = max((abs(end) for end in (gap["low"], gap["high"], gap["value"]) if end is not None), default=1)
+
+    def amount(value: float | None) -> str:
+        return number(value, scale)
+
+    return amount, amount
+
+
+def interval(estimate: Mapping[str, Any], write: Writer) -> str:
+    return "" if estimate["low"] is None else f"{write(estimate['low'])} to {write(estimate['high'])}"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def joined(items: Iterable[Any], most: int = 6) -> str:
+    names = [str(item) for item in items]
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def selection_rule(rule: Mapping[str, Any]) -> str:
+    """Complete the sentence "A person is selected when ..."."""
+    if rule["threshold"] is None:
+        return f"the decision is “{rule['decision']}”"
+    cut = f"{rule['threshold']:,.6g}"
+    if rule["decision"] is not None:
+        return f"the probability of “{rule['decision']}” is {cut} or more"
+    if rule["at_median"]:
+        return f"the score is {'above' if rule['direction'] == 'high' else 'below'} the median, {cut}"
+    return f"the score is {cut} or {'more' if rule['direction'] == 'high' else 'less'}"

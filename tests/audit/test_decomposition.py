@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from fairtwin import audit
+from fairtwin._audit.decomposition import decompose
+from fairtwin._audit.regression import Column
+
+PARTS = ("direct", "indirect", "spurious")
+
+
+def split(rng, rows, keep=None):
+    """The groups' backgrounds differ by 0.5, so the parts are 1, 0.8 * 0.5 and (0.6 + 0.4 * 0.5) * 0.5."""
+    a = rng.random(rows) < 0.5
+    z = 0.5 * a + rng.normal(size=rows)
+    w = 0.8 * a + 0.4 * z + rng.normal(size=rows)
+    y = a + 0.5 * w + 0.6 * z + rng.normal(size=rows)
+    weights = np.ones(rows) if keep is None else (rng.random(rows) < keep(a, y)) / keep(a, y)
+    return decompose(y, a, weights, [Column(z, False)], [Column(w, False)], seed=0)
+
+
+def test_the_split_is_unbiased_and_its_intervals_cover():
+    rng, truth, repeats = np.random.default_rng(0), np.array([1, 0.4, 0.4]), 120
+    runs = [split(rng, 400) for _ in range(repeats)]
+    value, low, high = np.transpose([[run[part] for part in PARTS] for run in runs], (2, 0, 1))
+    assert (abs(value.mean(axis=0) - truth) < 3 * value.std(axis=0) / np.sqrt(repeats)).all()
+    # Over the three parts together; the benchmark has enough repeats to judge each.
+    assert 0.92 <= ((low <= truth) & (truth <= high)).mean() <= 0.98
+
+
+def test_the_parts_sum_to_the_gap():
+    parts = split(np.random.default_rng(1), 300)
+    assert sum(parts[part].value for part in PARTS) == pytest.approx(parts["total"].value)
+
+
+def test_weights_undo_a_sample_drawn_by_outcome():
+    parts = split(
+        np.random.default_rng(2), 12_000, keep=lambda a, y: np.where(a, expit(y - 1), 1) * 0.8 + 0.2
+    )
+    assert [parts[part].value for part in PARTS] == pytest.approx(
+        [1, 0.4, 0.4], abs=0.08
+    )  # 3 standard errors.
+
+
+def test_an_interaction_is_not_mistaken_for_a_direct_effect():
+    rng = np.random.default_rng(3)
+    a = rng.random(8000) < 0.5
+    first = rng.normal(size=8000)
+    second = np.where(a, 0.4, -0.2) * first + rng.normal(size=8000)
+    y = first * second + 0.3 * rng.normal(size=8000)
+    parts = decompose(y, a, np.ones(8000), [], [Column(first, False), Column(second, False)], seed=0)
+    # Additive models would call the whole gap of 0.6 direct.
+    assert parts["direct"].value == pytest.approx(0, abs=0.15)
+    assert parts["spurious"] == (0, 0, 0)
+
+
+def test_too_few_rows_are_not_split():
+    assert decompose(np.arange(100.0), np.arange(100) < 19, np.ones(100), [], [], seed=0) is None
+
+
+def test_the_remaining_gap_is_put_down_to_background_and_resolving_paths(linear):
+    outcome = audit(*linear(4000, resolving=["w"])).to_dict()["outcome"]
+    assert [outcome["parts"][part]["value"] for part in PARTS] == pytest.approx([1, 2, 0.5], abs=0.2)
+    assert outcome["remaining"] == pytest.approx(
+        {"background": 0.5, "resolving": 2, "unexplained": 0}, abs=0.2
+    )
+
+
+def test_an_effect_of_the_outcome_is_not_a_mediator(linear):
+    adapter, table = linear(graph="a <-> z; a -> w; {a z w} -> y; y -> later", resolving=["later"])
+    outcome = audit(adapter, table.assign(later=table["y"].round())).to_dict()["outcome"]
+    assert (outcome["background"], outcome["mediators"]) == (["z"], ["w"])
+    assert outcome["remaining"]["resolving"] == 0
+
+
+def test_the_census_gap(shared_data):
+    table = pd.read_csv(shared_data / "census.csv.gz", dtype={"industry": str}, keep_default_na=False)
+    background = ["age", "race", "hispanic_origin", "citizenship", "nativity", "economic_region"]
+    columns = {
+        name: Column(pd.factorize(cells, sort=True)[0] * 1.0, True)
+        if cells.dtype.kind not in "if"
+        else Column(cells.to_numpy(float), False)
+        for name, cells in table.drop(columns=["sex", "salary"]).items()
+    }
+    parts = decompose(
+        table["salary"].to_numpy(),
+        (table["sex"] == "male").to_numpy(),
+        np.ones(len(table)),
+        [columns.pop(name) for name in background],
+        list(columns.values()),
+        seed=0,
+    )
+    assert round(sum(parts[part].value for part in PARTS)) == 14_011
+    assert 5_900 <= parts["direct"].value <= 7_100
