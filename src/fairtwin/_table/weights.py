@@ -24,7 +24,9 @@ def checked_weights(sample_weight: Any, n_rows: int, frame: Frame = None) -> np.
     except (TypeError, ValueError) as error:
         raise FairtwinError(f"The weights must all be numbers ({error}).") from None
     if weights.shape != (n_rows,):
-        raise FairtwinError(f"There must be one weight for each of {n_rows:,} rows, not shape {weights.shape}.")
+        raise FairtwinError(
+            f"There must be one weight for each of {n_rows:,} rows, not shape {weights.shape}."
+        )
     for wrong, fault in ((~np.isfinite(weights), "missing or infinite"), (weights < 0, "negative")):
         if wrong.any():
             raise FairtwinError(

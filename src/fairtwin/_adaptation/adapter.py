@@ -1,0 +1,368 @@
+"""The scikit-learn transformer that replaces people by their fair twins."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from fairtwin._adaptation import inspection, saving
+from fairtwin._adaptation.fitted import Fitted
+from fairtwin._adaptation.options import Options
+from fairtwin._adaptation.sampling import sample_batches
+from fairtwin._adaptation.support import outside
+from fairtwin._adaptation.training import train
+from fairtwin._errors import FairtwinError, require_choice
+from fairtwin._graph.graph import CausalGraph
+from fairtwin._table.frames import Frame, column_names, frame_like, to_pandas
+from fairtwin._table.schema import Values
+from fairtwin._table.weights import checked_weights
+from fairtwin._table.writing import with_column
+from fairtwin._threads import thread_count
+
+
+class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Replace each person by their fair twin: themselves, at the same quantiles, in the baseline group.
+
+    Tables are pandas or Polars data frames, Arrow tables or Dask data frames, and come back as they came.
+
+    Parameters
+    ----------
+    graph : CausalGraph, or anything that it takes
+        The causal graph, such as ``"sex -> {education income}; education -> income"``.
+    protected : str or list of str
+        The protected column, or several, whose intersections are then the groups.
+    baseline : level or tuple of levels
+        The group in whose world everybody is placed.
+    outcome : str, optional
+        The variable to be predicted. It is adapted when present, and no feature's twin depends on it.
+    resolving : list, optional
+        Variables, and edges such as ``"sex -> hours"`` or ``("sex", "hours")``, through which the
+        protected attribute's influence is accepted.
+    learner : {"auto", "forest", "linear", "neural"}, QuantileLearner, or a dict of these by column
+        What estimates each variable's conditional distribution.
+    siblings : {"joint", "independent"}
+        "joint" also conditions on the variables adapted before, so that their combination does not reveal
+        the group. "independent" is the paper's algorithm to the letter.
+    kinds : dict, optional
+        Overrides a column's inferred kind with "continuous", "count", "ordered", "binary", "nominal", or
+        a list of its levels in order.
+    missing : {"adapt", "keep"}
+        Whether being missing is itself adapted, or a missing cell stays missing.
+    missing_codes : list, or dict of lists by column, optional
+        Values that stand for a missing cell, such as ``"?"``.
+    derived : dict, optional
+        Formulas of columns that are recomputed, such as ``{"experience": "age - education - 6"}``.
+    orderings : list of str, optional
+        Comparisons that twins respect, such as ``"bonus <= pay"``.
+    nominal_order : {None, "outcome", "fixed"}
+        By default as few nominal cells change as possible. Otherwise their levels are treated as ordered:
+        by their mean outcome in the baseline, or in one fixed order that all groups' worlds share.
+    unknown_groups : {"error", "pass"}
+        What to do with a row whose group is missing, or was not seen at fit.
+    id_column : str, optional
+        A column outside the graph that identifies each person, and so fixes their draws.
+    n_jobs : int
+        Threads; -1 uses all cores. The results don't depend on it.
+    random_state : int or None
+        The seed of all fitting and all draws.
+
+    Attributes
+    ----------
+    plan_ : Plan
+        What is adapted, in what order and given what. Print it.
+    graph_ : CausalGraph
+    groups_ : list
+        Each group's level, or tuple of levels, with the baseline first.
+    group_sizes_ : dict
+        The training rows in each group.
+    feature_names_in_ : ndarray of str
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from fairtwin import FairAdapter
+    >>> noise = np.random.default_rng(0).normal(size=4000)
+    >>> table = pd.DataFrame({"sex": ["F", "M"] * 2000, "pay": noise + [50, 53] * 2000})
+    >>> adapter = FairAdapter("sex -> pay", protected="sex", baseline="M").fit(table)
+    >>> twin = adapter.transform_record({"sex": "F", "pay": 51.0})
+    >>> twin["sex"], round(twin["pay"])
+    ('M', 54)
+    """
+
+    def __init__(
+        self,
+        graph: Any,
+        *,
+        protected: str | Sequence[str],
+        baseline: Any,
+        outcome: str | None = None,
+        resolving: Sequence[str | tuple[str, str]] | None = None,
+        learner: Any = "auto",
+        siblings: str = "joint",
+        kinds: Mapping[str, Any] | None = None,
+        missing: str = "adapt",
+        missing_codes: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+        derived: Mapping[str, str] | None = None,
+        orderings: Sequence[str] | None = None,
+        nominal_order: str | None = None,
+        unknown_groups: str = "error",
+        id_column: str | None = None,
+        n_jobs: int | None = -1,
+        random_state: int | None = 0,
+    ):
+        self.graph = graph
+        self.protected = protected
+        self.baseline = baseline
+        self.outcome = outcome
+        self.resolving = resolving
+        self.learner = learner
+        self.siblings = siblings
+        self.kinds = kinds
+        self.missing = missing
+        self.missing_codes = missing_codes
+        self.derived = derived
+        self.orderings = orderings
+        self.nominal_order = nominal_order
+        self.unknown_groups = unknown_groups
+        self.id_column = id_column
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Frame, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn each adapted variable's distribution in each group.
+
+        The outcome is a column of `X`, or else `y`. `sample_weight` holds survey weights, or names their
+        column. For the twins of these same rows, use `fit_transform`.
+        """
+        if _is_dask(X):
+            from fairtwin._adaptation.distributed import sample_for_fit
+
+            _require_columns_only(y, sample_weight)
+            options = Options(self.get_params(deep=False))
+            X = sample_for_fit(X, list(options.roles.protected), options.seed)
+        self._fit(X, y, sample_weight, held_out=False)
+        return self
+
+    def fit_transform(self, X: Frame, y: Any = None, sample_weight: Any = None) -> Frame:
+        """Fit, and return the twins of the training rows, with the columns of `X` only.
+
+        Each row is ranked by models that never saw it, so the result differs a little from
+        ``fit(X).transform(X)``. To train on adapted labels given as `y`, use `FairClassifier`.
+        """
+        if _is_dask(X):
+            return self.fit(X, y, sample_weight).transform(X)
+        return self._as_requested(self._fit(X, y, sample_weight)(frame=X))
+
+    def fit_batches(self, batches: Iterable[Frame], *, sample_weight: str | None = None) -> Self:
+        """Fit on a stream of frames, in bounded memory, through a sample that keeps small groups whole."""
+        _require_columns_only(None, sample_weight)
+        options = Options(self.get_params(deep=False))
+        return self.fit(sample_batches(batches, options.roles.protected, options.seed), None, sample_weight)
+
+    def transform(self, X: Frame, *, to: Any = None, draw: int = 0) -> Frame:
+        """Return the twins of new rows. For the training rows, use `fit_transform`.
+
+        `to` names another group than the baseline as the target. Each `draw` number gives an independent
+        set of the draws that discrete variables need.
+        """
+        if _is_dask(X):
+            from fairtwin._adaptation.distributed import transform_partitions
+
+            return transform_partitions(self, X, to, draw)
+        return self._as_requested(self._transform(X, to=to, draw=draw))
+
+    def transform_batches(self, batches: Iterable[Frame], *, to: Any = None) -> Iterator[Frame]:
+        """Yield the twins of each frame of a stream. Identical rows split in the right shares across frames."""
+        for number, frame in enumerate(batches):
+            yield self._as_requested(self._transform(frame, to=to, batch=number))
+
+    def transform_record(self, record: Mapping[str, Any], *, to: Any = None) -> dict[str, Any]:
+        """Return one person's twin, as `transform` would for that row alone. It is safe from many threads."""
+        return self._learned.twin_record(record, to)
+
+    def quantiles(self, X: Frame) -> Frame:
+        """Return each row's latent quantile in each adapted variable; NaN where it is missing or derived."""
+        people, _ = self._learned.read(X, thread_count(self.n_jobs))
+        return frame_like(X, inspection.latent_quantiles(self._learned.walk, people))
+
+    def fit_quality(self, X: Frame, sample_weight: Any = None) -> pd.DataFrame:
+        """Measure each variable's model in each group, on rows that were not used to fit it.
+
+        `pinball` is the mean pinball loss at the levels 0.25, 0.5 and 0.75 (NaN for a nominal variable), and
+        `uniformity` the Kolmogorov distance of the ranks from uniform. Lower is better for both.
+        """
+        people, _ = self._learned.read(X, thread_count(self.n_jobs))
+        return inspection.fit_quality(self._learned.walk, people, checked_weights(sample_weight, len(X), X))
+
+    def outside_support(self, X: Frame) -> Frame:
+        """Flag, for each input that is not adapted, the rows of other groups beyond the baseline's range."""
+        values = self._numeric(X)
+        others = self._learned.walk.schema.group_codes(values) > 0
+        return frame_like(
+            X, {name: flags & others for name, flags in outside(self._learned.support, values).items()}
+        )
+
+    def compare(self, X: Frame, twins: Frame = None) -> Frame:
+        """Return people beside their twins: each adapted column, followed by the same with `_twin`."""
+        twins, plan = self._twins_of(X, twins), self._learned.plan
+        first = [name for name in (self._learned.id_column, *plan.protected) if name is not None]
+        both = set(column_names(X)).intersection(column_names(twins))
+        return inspection.side_by_side(X, twins, first, [name for name in plan.adapted if name in both])
+
+    def summary(self, X: Frame, twins: Frame = None, sample_weight: Any = None) -> pd.DataFrame:
+        """Return each adapted column's gap before and after, and the share of its cells that changed.
+
+        A gap compares the baseline with all other rows: it is the difference in means (of positions, for
+        ordered levels), or for a nominal column the total variation distance.
+        """
+        walk, before = self._learned.walk, self._numeric(X)
+        after, weights = self._numeric(self._twins_of(X, twins)), checked_weights(sample_weight, len(X), X)
+        return inspection.summary(walk, before, after, walk.schema.group_codes(before), weights)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted adapter to one file, whole or not at all. `fairtwin.load` reads it."""
+        fitted = self._learned
+        options = self.get_params(deep=False) | {"graph": str(self.graph_), "random_state": fitted.walk.seed}
+        saving.write_model(path, options, self.feature_names_in_.tolist(), fitted)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the training table's columns, which adaptation keeps."""
+        self._learned  # noqa: B018
+        if input_features is not None and list(input_features) != self.feature_names_in_.tolist():
+            raise FairtwinError("input_features is not equal to feature_names_in_.")
+        return self.feature_names_in_.copy()
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Return "pandas" or "polars" frames whatever comes in, or by "default" what comes in."""
+        require_choice("transform", transform, (None, "default", "pandas", "polars"))
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}  # `clone` copies this attribute.
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+    @property
+    def _learned(self) -> Fitted:
+        if "_fitted" not in vars(self):
+            raise NotFittedError("This FairAdapter is not fitted yet. Call fit or fit_transform first.")
+        return self._fitted
+
+    def _fit(self, X: Frame, y: Any, sample_weight: Any, *, held_out: bool = True) -> Callable[..., Frame]:
+        """Fit, and return a function of `to` and `draw` that gives the training rows' twins, outcome included."""
+        options = Options(self.get_params(deep=False))
+        table = _with_outcome(X, y, options.roles.outcome)
+        fitted, people, types = train(options, table, sample_weight, held_out=held_out)
+        self._adopt(replace(fitted, walk=fitted.walk.for_new_rows()), options.graph, column_names(X))
+        twins_of = partial(
+            fitted.twins, frame=table, people=people, types=types, to=None, draw=0, threads=options.threads
+        )
+        twins_of.quantiles = lambda: inspection.latent_quantiles(fitted.walk, people)  # type: ignore[attr-defined]
+        return twins_of
+
+    def _adopt(self, fitted: Fitted, graph: CausalGraph, names: Sequence[str]) -> None:
+        self._fitted, self.plan_, self.graph_ = fitted, fitted.plan, graph
+        self.groups_ = [fitted.walk.schema.label(group) for group in range(len(fitted.group_sizes))]
+        self.group_sizes_ = dict(zip(self.groups_, fitted.group_sizes, strict=True))
+        self.feature_names_in_, self.n_features_in_ = np.array(names, dtype=object), len(names)
+
+    def _transform(
+        self, X: Frame, *, to: Any = None, draw: int = 0, batch: int = 0, widen: bool = False
+    ) -> Frame:
+        if not isinstance(draw, Integral):
+            raise FairtwinError(f"draw must be a whole number, not {draw!r}.")
+        fitted, threads = self._learned, thread_count(self.n_jobs)
+        return fitted.twins(
+            X, *fitted.read(X, threads), to=to, draw=draw, threads=threads, batch=batch, widen=widen
+        )
+
+    def _twins_of(self, X: Frame, twins: Frame) -> Frame:
+        if twins is not None and len(twins) != len(X):
+            raise FairtwinError(
+                f"There are {len(twins):,} twins for {len(X):,} rows. Pass the twins of these rows."
+            )
+        return self._transform(X) if twins is None else twins
+
+    def _numeric(self, X: Frame) -> Values:
+        return self._learned.walk.schema.read(X, thread_count(self.n_jobs))[0]
+
+    def _group_codes(self, X: Frame) -> np.ndarray:
+        return self._learned.walk.schema.group_codes(self._numeric(X))
+
+    def _as_requested(self, frame: Frame) -> Frame:
+        wanted = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        if wanted == "polars":
+            return nw.from_native(frame, eager_only=True).to_polars()
+        return to_pandas(frame) if wanted == "pandas" else frame
+
+
+def load(path: str | os.PathLike[str]) -> FairAdapter:
+    """Read an adapter that `FairAdapter.save` wrote. The file holds no code, and none is run.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from fairtwin import datasets, load
+    >>> hiring = datasets.make_hiring()
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     hiring.adapter().fit(hiring.table).save(path := pathlib.Path(folder, "hiring.fairtwin"))
+    ...     load(path).baseline
+    'Male'
+    """
+    with open(path, "rb") as file:
+        try:
+            options, names, fitted = saving.read_model(file)
+            adapter = FairAdapter(**options)
+            adapter._adopt(fitted, CausalGraph(adapter.graph), names)
+            thread_count(adapter.n_jobs)
+        except saving.NewerFormat as error:
+            raise FairtwinError(
+                f"{os.fspath(path)} has format version {error}, and this release reads up to "
+                f"{saving.FORMAT_VERSION}. Upgrade fairtwin."
+            ) from None
+        except Exception as error:  # Whatever a damaged file sets off, the user needs the same advice.
+            raise FairtwinError(
+                f"{os.fspath(path)} is not a fairtwin model, or is damaged ({error}). Save the adapter again."
+            ) from error
+    return adapter
+
+
+def _is_dask(frame: Any) -> bool:
+    return type(frame).__module__.startswith("dask")
+
+
+def _require_columns_only(y: Any, sample_weight: Any) -> None:
+    if y is not None or not isinstance(sample_weight, str | None):
+        raise FairtwinError(
+            "For a table in parts, keep the outcome and the weights as columns, and give their names."
+        )
+
+
+def _with_outcome(X: Frame, y: Any, outcome: str | None) -> Frame:
+    if outcome in column_names(X) or outcome is None:
+        return X
+    if y is None:
+        raise FairtwinError(
+            f"The outcome {outcome!r} is not a column of the table, and no y was given. Pass one of them."
+        )
+    if not hasattr(y, "dtype") and not hasattr(y, "type") and not isinstance(y, list):
+        y = np.asarray(y)
+    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        y = y[:, 0]
+    if getattr(y, "ndim", 1) != 1 or len(y) != len(X):
+        raise FairtwinError(f"y must hold one value for each of the table's {len(X):,} rows.")
+    return with_column(X, outcome, y)

@@ -1,0 +1,218 @@
+"""Derived columns and orderings: finding them in data, and making twins respect them."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from fairtwin._adaptation.possible import snapped, span_of
+from fairtwin._errors import FairtwinError, warn
+from fairtwin._graph.conditioning import Step
+from fairtwin._graph.formula import Formula, quoted
+from fairtwin._graph.roles import Roles
+from fairtwin._limits import MAX_FORMULA_CHARACTERS
+from fairtwin._table.columns import Column
+from fairtwin._table.schema import Schema, Values
+
+_HALVINGS = 50
+_SCREENED_ROWS = 2000
+
+
+def _tolerance(column: Column) -> float:
+    """How far a derived value may be from its formula through rounding alone."""
+    return column.grid[0] / column.grid[1] * 0.5001 + 1e-6 * max(abs(column.low), abs(column.high))
+
+
+def check_declared(
+    derived: Mapping[str, Formula], orderings: Sequence[Formula], schema: Schema, values: Values
+) -> None:
+    """Refuse a declaration that the training rows plainly contradict, and warn if a few rows do."""
+    for name, formula in (*derived.items(), *((None, ordering) for ordering in orderings)):
+        text = f"{name} = {formula.text}" if name else formula.text
+        for used in (*formula.columns, *([name] if name else [])):
+            if schema.columns[used].levels is not None:
+                raise FairtwinError(f"{text!r} needs numbers, but {used!r} has levels.")
+        result = formula(values)
+        with np.errstate(invalid="ignore"):
+            broken = np.abs(values[name] - result) > _tolerance(schema.columns[name]) if name else ~result
+        if broken.any():
+            message = f"{broken.sum():,} of {len(broken):,} rows break {text!r}, the first being row {broken.argmax() + 1:,}."
+            if broken.mean() > 0.2:
+                raise FairtwinError(f"{message} Correct the declaration or the data.")
+            warn(f"{message} Their twins may break it too.")
+
+
+def with_detected_formulas(steps: Sequence[Step], roles: Roles, schema: Schema, values: Values) -> list[Step]:
+    """Make each variable that is an exact linear function of earlier ones derived, right after its inputs."""
+    formulas = _linear_relations(roles, schema, values)
+    ranked = {name for step in steps for name in step.ranks}
+    result: list[Step] = []
+    for step in steps:
+        formula = formulas.get(step.variable)
+        accepted = any(child == step.variable for _, child in roles.accepted)
+        if formula and step.moves and not step.formula and not accepted and step.variable not in ranked:
+            twins = tuple(name for name in formula.columns if name in roles.changed)
+            observed = tuple(name for name in formula.columns if name not in twins)
+            step = Step(step.variable, twins, observed, formula=formula.text)
+        ready = [index + 1 for index, earlier in enumerate(result) if earlier.variable in step.twins]
+        result.insert(max(ready, default=0) if step.formula else len(result), step)
+    return result
+
+
+def _linear_relations(roles: Roles, schema: Schema, values: Values) -> dict[str, Formula]:
+    numeric = [
+        name
+        for name in roles.order
+        if (column := schema.columns[name]).levels is None
+        and column.low < column.high
+        and name not in roles.derived
+    ]
+    step = len(values[roles.protected[0]]) // _SCREENED_ROWS + 1
+    finite = {name: np.isfinite(values[name][::step]) for name in numeric}
+    # Columns with the most gaps leave the search until enough complete rows remain.
+    for name in sorted(numeric, key=lambda name: finite[name].sum()):
+        if np.logical_and.reduce([finite[other] for other in numeric]).sum() >= len(numeric) + 20:
+            break
+        numeric.remove(name)
+    if len(numeric) < 2:
+        return {}
+    sample = np.stack([values[name][::step] for name in numeric], axis=1)
+    sample = sample[np.isfinite(sample).all(axis=1)]
+    sample -= sample.mean(axis=0)
+    sample /= np.linalg.norm(sample, axis=0) + 1e-300
+    basis, independent, found = np.zeros((len(numeric), len(sample))), [], {}
+    for name, column in zip(numeric, sample.T, strict=True):
+        residual = column - (basis @ column) @ basis
+        if (size := np.linalg.norm(residual)) > 1e-5:
+            basis[len(independent)] = residual / size
+            independent.append(name)
+        elif name in roles.changed and column.any() and schema.columns[name].kind != "binary":
+            inputs = [other for other in independent if other != roles.outcome]
+            if inputs and (formula := _exact_formula(name, inputs, values)):
+                found[name] = formula
+    return found
+
+
+def _exact_formula(name: str, inputs: Sequence[str], values: Values) -> Formula | None:
+    table = np.stack([values[column] for column in (*inputs, name)], axis=1)
+    table = table[np.isfinite(table).all(axis=1)]
+    means, spreads = table.mean(axis=0), table.std(axis=0) + 1e-300
+    scaled = (table - means) / spreads
+    effects = np.linalg.lstsq(scaled[:, :-1], scaled[:, -1])[0]
+    used = np.flatnonzero(np.abs(effects) > 1e-5)
+    for digits in (4, 12):  # Round numbers read better, and keep whole numbers whole.
+        slopes = np.array([float(f"{effects[j] * spreads[-1] / spreads[j]:.{digits}g}") for j in used])
+        constant = round(float(means[-1] - slopes @ means[used]), digits - int(np.log10(spreads[-1])))
+        terms = [f"{slope:+.12g} * {quoted(inputs[j])}" for j, slope in zip(used, slopes, strict=True)]
+        terms = [term.replace("1 * ", "", 1) if term[1:].startswith("1 * ") else term for term in terms]
+        terms += [f"{constant:+.15g}"] if constant else []
+        text = " ".join(f"{term[0]} {term[1:]}" for term in terms).removeprefix("+ ")
+        if len(used) and len(text) <= MAX_FORMULA_CHARACTERS:
+            formula = Formula(text)
+            errors = np.abs(formula(values) - values[name])
+            if errors[np.isfinite(errors)].max() <= 1e-5 * spreads[-1]:
+                return formula
+    return None
+
+
+class Relations:
+    """The derived columns and orderings that can be checked once a given step is done."""
+
+    def __init__(
+        self, done: Sequence[Step], orderings: Sequence[Formula], schema: Schema, adapt_missing: bool
+    ):
+        self.schema, self.orderings, self.adapt_missing = schema, orderings, adapt_missing
+        self.formulas = {step.variable: Formula(step.formula) for step in done if step.formula}
+        read = [name for formula in (*self.formulas.values(), *orderings) for name in formula.columns]
+        self.columns = sorted({*read, *self.formulas})
+        # Only the outcome gives way to a relation that involves it: features never depend on it.
+        last = done[-1].variable
+        free = [step.variable for step in done if step.moves and not step.formula and step.variable in read]
+        self.free = [name for name in free if (name == schema.outcome) == (last == schema.outcome)]
+
+    def enforce(self, observed: Values, twins: Values) -> None:
+        """Recompute derived twins, and limit their inputs where a twin would be impossible. Works in place."""
+        exempt = [~holds for holds in self._checks(observed)]
+        self._recompute(observed, twins)
+        rows = np.flatnonzero(~self._hold(twins, exempt))
+        if len(rows) and self.free:
+            seen, limited = ({name: part[name][rows] for name in self.columns} for part in (observed, twins))
+            self._limit(seen, limited, [part[rows] for part in exempt])
+            for name in (*self.free, *self.formulas):
+                twins[name][rows] = limited[name]
+        if (outcome := self.schema.outcome) in self.formulas and outcome is not None:
+            floor, ceiling = self._limits(outcome)
+            twins[outcome][:] = np.clip(
+                twins[outcome], np.fmin(floor, observed[outcome]), np.fmax(ceiling, observed[outcome])
+            )
+
+    def _limits(self, name: str) -> tuple[float, float]:
+        """Return the possible values of a derived column: it keeps its sign, or stays among its levels."""
+        column = self.schema.columns[name]
+        floor, ceiling = column.limits
+        return (floor, ceiling) if column.discrete else (min(floor, 0.0), max(ceiling, 0.0))
+
+    def _checks(self, state: Values) -> list[np.ndarray]:
+        checks = [ordering(state) for ordering in self.orderings]
+        for name in self.formulas:
+            floor, ceiling = self._limits(name)
+            checks.append(~((state[name] < floor) | (state[name] > ceiling) | np.isinf(state[name])))
+        return checks
+
+    def _hold(self, state: Values, exempt: Sequence[np.ndarray]) -> np.ndarray:
+        return np.logical_and.reduce(
+            [holds | free for holds, free in zip(self._checks(state), exempt, strict=True)]
+        )
+
+    def _recompute(self, observed: Values, twins: Values) -> None:
+        for name, formula in self.formulas.items():
+            column, value = self.schema.columns[name], observed[name]
+            before, after = formula(observed), formula(twins)
+            with np.errstate(invalid="ignore"):
+                # A row that is off its formula keeps its distance from it.
+                offset = np.where(np.abs(value - before) > _tolerance(column), value - before, 0.0)
+                twin = snapped(after + offset, span_of(column))
+            stays = (after == before) | np.isinf(value) | (np.isnan(value) != np.isnan(before))
+            if not (self.adapt_missing and column.has_missing and name != self.schema.outcome):
+                stays |= np.isnan(value) | np.isnan(after)
+            twins[name][:] = np.where(stays, value, twin)
+
+    def _limit(self, observed: Values, twins: Values, exempt: Sequence[np.ndarray]) -> None:
+        """Move the latest input as little as will do; failing that, move all back toward the observed row."""
+
+        def holds(state: Values) -> np.ndarray:
+            self._recompute(observed, state)
+            return self._hold(state, exempt)
+
+        last = self.schema.columns[self.free[-1]]
+        size = len(observed[last.name])
+        ends = [{last.name: observed[last.name]}]
+        ends += [{last.name: np.full(size, end)} for end in (last.low, last.high)]
+        ends.append({name: observed[name] for name in self.free})
+        pending = np.ones(size, bool)
+        for end in ends:
+            possible = pending & holds({name: column.copy() for name, column in (twins | end).items()})
+            if end is not ends[-1]:
+                possible &= np.isfinite(end[last.name])
+            if possible.any():
+                for name, column in self._nearest(twins, end, holds).items():
+                    twins[name][possible] = column[possible]
+                pending &= ~possible
+
+    def _nearest(self, start: Values, end: Values, holds: Callable[[Values], np.ndarray]) -> Values:
+        """Bisect, for each row, to the first possible state on the way from `start` to `end` that holds."""
+        best = {name: column.copy() for name, column in (start | end).items()}
+        holds(best)
+        size = len(next(iter(end.values())))
+        low, high = np.zeros(size), np.ones(size)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            state = {name: column.copy() for name, column in start.items()}
+            for name, goal in end.items():
+                between = snapped(
+                    start[name] + middle * (goal - start[name]), span_of(self.schema.columns[name])
+                )
+                state[name] = np.where(np.isfinite(between), between, goal)
+            good = holds(state)
+            low, high = np.where(good, low, middle), np.where(good, middle, high)
+            best = {name: np.where(good, state[name], best[name]) for name in best}
+        return best

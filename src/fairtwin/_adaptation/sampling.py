@@ -1,0 +1,62 @@
+"""Fit large tables on a sample. Large groups are thinned to one size, and small ones keep every row."""
+
+from collections.abc import Iterable, Sequence
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from fairtwin._errors import FairtwinError
+from fairtwin._limits import FIT_ROWS
+from fairtwin._table.cells import as_cells, factorize
+from fairtwin._table.frames import Frame, column_names, take_rows
+from fairtwin._table.schema import require_columns
+
+
+def group_cap(sizes: np.ndarray, total: int = FIT_ROWS) -> int:
+    """Return the largest size to which groups can be cut so that they hold at most `total` rows."""
+    ordered = np.sort(sizes)
+    shares = (total - (np.cumsum(ordered) - ordered)) // np.arange(len(ordered), 0, -1)
+    cut = np.flatnonzero(ordered > shares)
+    return int(max(shares[cut[0]], 1) if len(cut) else ordered.max(initial=0))
+
+
+def sample_rows(groups: np.ndarray, priorities: np.ndarray) -> np.ndarray:
+    """Return, in order, the positions of the rows of each group with the lowest priorities."""
+    sizes = np.bincount(groups)
+    cap, kept = group_cap(sizes), np.ones(len(groups), bool)
+    for group in np.flatnonzero(sizes > cap):
+        members = np.flatnonzero(groups == group)
+        kept[members[np.argpartition(priorities[members], cap)[cap:]]] = False
+    return np.flatnonzero(kept)
+
+
+def sample_batches(frames: Iterable[Frame], protected: Sequence[str], seed: int) -> Frame:
+    """Return a uniform sample within each group of a stream of frames, in bounded memory."""
+    rng = np.random.default_rng(seed)
+    parts: list[Frame] = []
+    priorities: list[np.ndarray] = []
+    for frame in frames:
+        require_columns(protected, column_names(frame))
+        parts.append(frame)
+        priorities.append(rng.random(len(frame)))
+        if sum(map(len, priorities)) > 2 * FIT_ROWS:
+            sample, kept = _thinned(parts, np.concatenate(priorities), protected)
+            parts, priorities = [sample], [kept]
+    if not parts:
+        raise FairtwinError("There are no batches to fit on.")
+    return _thinned(parts, np.concatenate(priorities), protected)[0]
+
+
+def _thinned(
+    parts: Sequence[Frame], priorities: np.ndarray, protected: Sequence[str]
+) -> tuple[Frame, np.ndarray]:
+    if len({frozenset(column_names(part)) for part in parts}) > 1:
+        raise FairtwinError("The batches have different columns. Give each the same ones.")
+    order = column_names(parts[0])
+    frame = nw.concat([nw.from_native(part, eager_only=True).select(order) for part in parts]).to_native()
+    groups = np.zeros(len(frame), np.int64)
+    for name in protected:
+        indices, distinct = factorize(as_cells(frame[name], name))
+        groups = np.unique(groups * len(distinct) + indices, return_inverse=True)[1]
+    rows = sample_rows(groups, priorities)
+    return take_rows(frame, rows), priorities[rows]

@@ -1,0 +1,241 @@
+"""Fit an adaptation: learn the columns, settle the steps, and fit each step's models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fairtwin._adaptation.draws import salt, uniforms
+from fairtwin._adaptation.fitted import Fitted, people_of
+from fairtwin._adaptation.mechanism import Mechanism
+from fairtwin._adaptation.options import Options, as_list
+from fairtwin._adaptation.relations import check_declared, with_detected_formulas
+from fairtwin._adaptation.sampling import sample_rows
+from fairtwin._adaptation.siblings import SiblingScreen
+from fairtwin._adaptation.support import Support, learn_support, outside
+from fairtwin._adaptation.walk import People, Walk
+from fairtwin._errors import FairtwinError, listing, warn
+from fairtwin._graph.conditioning import Step, plan_steps
+from fairtwin._graph.plan import Plan
+from fairtwin._limits import FIT_ROWS, SMALL_GROUP
+from fairtwin._table.cells import as_cells
+from fairtwin._table.frames import Frame, column_names
+from fairtwin._table.inference import learn_column
+from fairtwin._table.schema import Schema, Values, find_groups, require_columns
+from fairtwin._table.weights import checked_weights
+from fairtwin._threads import map_threads, serial_blas
+from fairtwin.learners._conditional import FOLDS, Conditional, Problem, Rows, Shape
+
+_POOR_OVERLAP = 0.1
+
+
+def train(
+    options: Options, frame: Frame, sample_weight: Any, *, held_out: bool
+) -> tuple[Fitted, People, dict[str, pa.DataType]]:
+    """Return the fitted adaptation, the training rows with their folds, and their columns' types."""
+    names = column_names(frame)
+    require_columns(options.variables, names)
+    if not len(frame):
+        raise FairtwinError("The table has no rows to fit on.")
+    weights = checked_weights(sample_weight, len(frame), frame)
+    schema, values, types = _learn_schema(options, frame, weights)
+    people = people_of(schema, frame, values, options.id_column)
+    rows = _training_rows(people, weights, options.seed)
+    draws = uniforms(
+        people.keys[rows], people.occurrences[rows], np.array([salt(options.seed, "fold")], np.uint64)
+    )
+    people.folds[rows] = (draws[0] * FOLDS).astype(np.int64)
+    roles = options.roles
+    check_declared(roles.derived, options.orderings, schema, values)
+    with serial_blas():
+        steps = plan_steps(roles, SiblingScreen(roles, schema, values) if options.joint else None)
+        steps = with_detected_formulas(steps, roles, schema, values)
+        mechanisms = [Mechanism(step, schema, options.nominal_order is not None) for step in steps]
+        walk = Walk(schema, mechanisms, options.orderings, options.adapt_missing, options.seed)
+        _fit_mechanisms(walk, options, people, rows, weights, held_out)
+    sizes = np.bincount(people.groups + 1, minlength=len(schema.groups) + 1)[1:].tolist()
+    ignored = {
+        *options.variables,
+        options.id_column,
+        sample_weight if isinstance(sample_weight, str) else None,
+    }
+    plan = _plan(options, schema, steps, people, [name for name in names if name not in ignored])
+    support = learn_support(schema, steps, values, people.groups == 0)
+    _warn_of_limits(plan, schema, sizes, support, people)
+    return Fitted(walk, plan, sizes, support, options.id_column), people, types
+
+
+def _learn_schema(
+    options: Options, frame: Frame, weights: np.ndarray
+) -> tuple[Schema, Values, dict[str, pa.DataType]]:
+    roles = options.roles
+    columns, values, types = {}, {}, {}
+    for name in options.variables:
+        cells, codes = as_cells(frame[name], name), as_list(options.missing_codes[name])
+        protected = name in roles.protected
+        columns[name], values[name] = learn_column(
+            name, cells, options.kinds[name], codes, protected=protected
+        )
+        types[name] = cells.type
+    groups = find_groups([columns[name] for name in roles.protected], values, options.baseline)
+    schema = Schema(columns, roles.protected, roles.outcome, groups, options.pass_unknown)
+    if options.nominal_order == "outcome":
+        _order_by_outcome(schema, values, weights, roles.adapted)
+    return schema, values, types
+
+
+def _order_by_outcome(schema: Schema, values: Values, weights: np.ndarray, adapted: Sequence[str]) -> None:
+    """Put each adapted nominal column's levels in the order of their mean outcome in the baseline."""
+    assert schema.outcome is not None
+    if schema.columns[schema.outcome].cardinality > 2:
+        raise FairtwinError(
+            f"nominal_order='outcome' needs an ordered outcome, and {schema.outcome!r} is nominal."
+        )
+    outcome, in_baseline = values[schema.outcome], schema.group_codes(values) == 0
+    # A level that the baseline lacks is placed by the other groups.
+    weights = np.where(in_baseline, weights, 1e-9 * weights)
+    for name in adapted:
+        column = schema.columns[name]
+        if column.cardinality and column.levels is not None and name != schema.outcome:
+            known = np.isfinite(outcome) & (values[name] >= 0)
+            codes = values[name][known].astype(np.intp)
+            totals = np.bincount(codes, weights[known] * outcome[known], column.cardinality)
+            order = np.argsort(
+                totals / (np.bincount(codes, weights[known], column.cardinality) + 1e-300), kind="stable"
+            )
+            schema.columns[name] = replace(column, levels=tuple(column.levels[code] for code in order))
+            values[name] = np.r_[np.argsort(order), np.nan][
+                np.nan_to_num(values[name], nan=-1).astype(np.intp)
+            ]
+
+
+def _training_rows(people: People, weights: np.ndarray, seed: int) -> np.ndarray:
+    rows = np.flatnonzero((people.groups >= 0) & (weights > 1e-12 * weights.max()))
+    if not (people.groups[rows] == 0).any():
+        raise FairtwinError("Every row of the baseline group has weight zero. Give some a positive weight.")
+    if len(rows) > FIT_ROWS:
+        rows = rows[sample_rows(people.groups[rows], np.random.default_rng(seed).random(len(rows)))]
+    return rows
+
+
+def _fit_mechanisms(
+    walk: Walk, options: Options, people: People, rows: np.ndarray, weights: np.ndarray, held_out: bool
+) -> None:
+    """Fit the steps on threads. Each reads only observed values, so only those that read ranks must wait."""
+    state, _ = walk.state(people, rows)
+    groups, folds = people.groups[rows], people.folds[rows]
+    # Rounding makes weights that differ by a constant factor identical.
+    weights = (weights[rows] / weights[rows].max()).astype(np.float32).astype(np.float64)
+
+    def fit_model(
+        name: str, shape: Shape, source: Rows, values: np.ndarray, discrete: bool
+    ) -> Conditional | None:
+        usable = np.isfinite(values)
+        own = weights
+        if not usable.all():
+            source, values, own = Rows(*(part[usable] for part in source)), values[usable], weights[usable]
+        if not len(values):
+            return None
+        seed = salt(options.seed, "learner", name) >> 33
+        needs_folds = held_out or name in walk.ranks
+        return options.fitters[name](
+            Problem(shape, source, values, _effective(own, source.groups), discrete, seed, needs_folds)
+        )
+
+    def fit(mechanism: Mechanism) -> None:
+        name, column = mechanism.step.variable, mechanism.column
+        source, values = walk.source(mechanism, state, groups, folds), state[:, walk.observed[name]].copy()
+        mechanism.values = fit_model(name, mechanism.shape, source, values, column.discrete)
+        adapts_presence = options.adapt_missing and mechanism.step.moves and name != walk.schema.outcome
+        if adapts_presence and column.has_missing and mechanism.values is not None:
+            mechanism.presence = fit_model(
+                name, mechanism.presence_shape, source, np.isnan(values) * 1.0, True
+            )
+        if name in walk.ranks:
+            walk.rank(mechanism, state, people, rows)
+
+    waiting = [mechanism for mechanism in walk.mechanisms if mechanism.step.formula is None]
+    for mechanism in waiting:
+        mechanism.targets(0)
+    while waiting:
+        unfitted = {mechanism.step.variable for mechanism in waiting}
+        ready = [mechanism for mechanism in waiting if not unfitted.intersection(mechanism.step.ranks)]
+        waiting = [mechanism for mechanism in waiting if unfitted.intersection(mechanism.step.ranks)]
+        map_threads(fit, sorted(ready, key=_likely_cost, reverse=True), options.threads)
+
+
+def _likely_cost(mechanism: Mechanism) -> float:
+    classes = mechanism.shape.n_levels or (2 if mechanism.column.kind == "binary" else 40)
+    return (len(mechanism.inputs) + 2) * (classes + 30)
+
+
+def _effective(weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Scale each group's weights to sum to its effective number of rows (Kish), on which shrinkage depends."""
+    return (
+        weights * (np.bincount(groups, weights) / np.maximum(np.bincount(groups, weights**2), 1e-300))[groups]
+    )
+
+
+def _plan(
+    options: Options, schema: Schema, steps: Sequence[Step], people: People, others: Sequence[str]
+) -> Plan:
+    roles, moving = options.roles, [step for step in steps if step.moves]
+    notes = [f"Twins keep the ordering {ordering.text}." for ordering in options.orderings]
+    repeats = np.count_nonzero(people.occurrences)
+    if repeats > 0.01 * len(people.keys) and moving:
+        notes.append(
+            f"{repeats:,} rows repeat an earlier row. Name an id column, so that each person's twin is the same "
+            "in any table and when served alone."
+        )
+    kept = roles.kept | {
+        name: "only an ordering uses it" for name in options.variables if name not in roles.order
+    }
+    baseline = schema.label(0)
+    return Plan(
+        protected=roles.protected,
+        baseline=baseline if len(roles.protected) > 1 else (baseline,),
+        outcome=roles.outcome,
+        adapted=tuple(step.variable for step in moving),
+        given={step.variable: step.inputs for step in moving},
+        derived={step.variable: step.formula for step in moving if step.formula},
+        kept=kept,
+        resolving=roles.resolving,
+        resolving_edges=tuple(sorted(roles.accepted)),
+        descendants=roles.descendants,
+        kinds={name: column.kind for name, column in schema.columns.items()},
+        levels={name: column.levels for name, column in schema.columns.items() if column.levels is not None},
+        outside=tuple(others),
+        notes=tuple(notes),
+    )
+
+
+def _warn_of_limits(
+    plan: Plan, schema: Schema, sizes: Sequence[int], support: Support, people: People
+) -> None:
+    if len(sizes) == 1:
+        warn(f"Nothing will be adapted: every row is in the baseline group {schema.label(0)!r}.")
+    elif not plan.descendants:
+        warn(f"Nothing will be adapted: no edge in the graph leaves {listing(plan.protected)}.")
+    elif not plan.adapted:
+        warn(
+            f"Nothing will be adapted: every descendant of {listing(plan.protected)} is resolving, or is "
+            "reached only through resolving variables."
+        )
+    else:
+        small = [
+            f"{schema.label(group)!r} ({size})" for group, size in enumerate(sizes) if size < SMALL_GROUP
+        ]
+        if small:
+            warn(
+                f"Small groups, with their rows: {', '.join(small)}. They borrow strength from the other groups, "
+                "and their twins are less certain."
+            )
+        others = people.groups > 0
+        for name, flags in outside(support, people.values).items():
+            if (count := np.count_nonzero(flags & others)) > _POOR_OVERLAP * others.sum():
+                warn(
+                    f"In column {name!r}, {count:,} of the {others.sum():,} rows outside the baseline group have "
+                    "values beyond the baseline's. Their twins are extrapolated; outside_support flags them."
+                )

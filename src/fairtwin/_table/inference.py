@@ -1,0 +1,201 @@
+"""Learn a column's kind, levels and range from its training cells, and refuse what is likely a mistake."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fairtwin._errors import FairtwinError, listing, suggestion, warn
+from fairtwin._limits import MAX_LEVELS, MAX_MAGNITUDE
+from fairtwin._table import cells as arrow
+from fairtwin._table.columns import KINDS, Column, parse_number
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|row|rownames|no|nr|number|ssn))$|[a-z](Id|ID)$")
+_MOST_NUMERIC_GROUPS = 20
+
+
+def learn_column(
+    name: str, cells: pa.Array, declared: Any, missing_codes: Sequence[Any], *, protected: bool = False
+) -> tuple[Column, np.ndarray]:
+    """Return what is known of a column, and its values. `declared` is its entry in `kinds`, or None."""
+    codes = [arrow.canonical(code) for code in missing_codes]
+    codes += [arrow.canonical(parse_number(code)) for code in codes if isinstance(code, str)]
+    column = Column(name, "continuous", missing_codes=tuple(dict.fromkeys(c for c in codes if c is not None)))
+    kind = arrow.value_type(cells.type)
+    if arrow.is_time(kind):
+        column = replace(
+            column, time_type=str(pa.timestamp(kind.unit) if pa.types.is_timestamp(kind) else kind)
+        )
+    if isinstance(declared, str) and declared not in KINDS:
+        raise FairtwinError(
+            f"The kind of {name!r} must be one of {listing(KINDS)} or a list of levels in order, "
+            f"not {declared!r}.{suggestion(declared, KINDS)}"
+        )
+    plain = not pa.types.is_dictionary(cells.type) and (arrow.is_number(kind) or arrow.is_time(kind))
+    wants_levels = protected or declared == "nominal" or not isinstance(declared, str | None)
+    if declared in ("continuous", "count") and not protected or (plain and not wants_levels):
+        column, values = _numeric(column, cells, declared)
+    else:
+        column, values = _categorical(column, cells, declared, protected)
+    return _with_missing(column, cells, values), values
+
+
+def _numeric(column: Column, cells: pa.Array, declared: str | None) -> tuple[Column, np.ndarray]:
+    values = column.encode(cells)
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    if max(-low, high) > MAX_MAGNITUDE:
+        raise FairtwinError(
+            f"Column {column.name!r} holds {max(low, high, key=abs):g}, and the limit is {MAX_MAGNITUDE:g}. "
+            "Rescale it, or declare that value in missing_codes."
+        )
+    grid = _grid(finite, column.time_type is not None)
+    whole = grid == (1.0, 1.0) and column.time_type is None
+    two_valued = bool(((finite == low) | (finite == high)).all())
+    if declared == "binary" and not two_valued:
+        raise FairtwinError(f"Column {column.name!r} is declared binary, but has more than two values.")
+    if declared == "count" and not whole:
+        raise FairtwinError(f"Column {column.name!r} is declared a count, but has values that are not whole.")
+    if declared == "ordered":
+        _require_few_levels(column.name, len(np.unique(finite)), 0)
+    if declared is None and whole and _is_row_number(column.name, finite, high - low):
+        raise _id_error(column.name, len(finite), f" If it is a real variable, set its kind to 'count'.")
+    kind = declared or ("binary" if two_valued and low < high else "count" if whole else "continuous")
+    return replace(
+        column, kind=kind, low=low, high=high, grid=grid, single=cells.type == pa.float32()
+    ), values
+
+
+def _grid(values: np.ndarray, temporal: bool) -> tuple[float, float]:
+    """Return the coarsest round step of which all values are multiples, as a fraction."""
+    steps = [(86_400.0, 1.0), (3_600.0, 1.0), (60.0, 1.0)] if temporal else []
+    for step, per in steps + [(1.0, 10.0**digits) for digits in range(7)]:
+        if all((np.rint(part * per / step) * step / per == part).all() for part in (values[:64], values)):
+            return step, per
+    return (1.0, 1e6) if temporal else (0.0, 1.0)
+
+
+def _is_row_number(name: str, values: np.ndarray, span: float) -> bool:
+    suspect = (len(values) >= 20 and _ID_NAME.search(name)) or (
+        len(values) >= 1000 and span == len(values) - 1
+    )
+    return bool(suspect) and len(np.unique(values)) == len(values)
+
+
+def _id_error(name: str, distinct: int, advice: str) -> FairtwinError:
+    return FairtwinError(
+        f"Column {name!r} has {distinct:,} different values, and looks like an id. Take it out of the graph, "
+        f"and name it as the id column.{advice}"
+    )
+
+
+def _require_few_levels(name: str, levels: int, rows: int) -> None:
+    if levels > MAX_LEVELS or (rows >= 50 and levels > 0.9 * rows):
+        raise _id_error(
+            name, levels, f" If it is a real variable, pool it into fewer levels (at most {MAX_LEVELS:,})."
+        )
+
+
+def _categorical(
+    column: Column, cells: pa.Array, declared: Any, protected: bool
+) -> tuple[Column, np.ndarray]:
+    name = column.name
+    indices, distinct = arrow.factorize(cells)
+    counts = np.bincount(indices, minlength=len(distinct)).tolist()
+    blank = {None, *column.missing_codes}
+    seen = {
+        level: count for level, count in zip(distinct, counts, strict=True) if count and level not in blank
+    }
+    is_ordered = pa.types.is_dictionary(cells.type) and cells.type.ordered
+    if protected:
+        _require_groups(name, seen)
+    elif declared is None and arrow.is_text(cells.type):
+        coded = any(
+            count and level in column.missing_codes for level, count in zip(distinct, counts, strict=True)
+        )
+        if _holds_numbers(name, seen, coded):
+            return _numeric(column, cells, None)
+    if not isinstance(declared, str | None):
+        levels, kind = _declared_order(name, declared, seen), "ordered"
+    elif is_ordered and declared != "nominal" and not protected:
+        levels, kind = [level for level in distinct if level not in blank], "ordered"
+    else:
+        levels, kind = sorted(seen), declared or ("binary" if len(seen) == 2 else "nominal")
+        if kind == "ordered" and any(isinstance(level, str) for level in levels):
+            raise FairtwinError(
+                f"Column {name!r} is text, so its kind must list its levels in order: {listing(levels)}."
+            )
+        if kind == "binary" and len(levels) > 2:
+            raise FairtwinError(f"Column {name!r} is declared binary, but has the levels {listing(levels)}.")
+    _require_few_levels(name, len(levels), sum(seen.values()) if declared is None else 0)
+    _check_spellings(name, levels, protected)
+    column = replace(
+        column, kind=kind, levels=tuple(levels), high=max(len(levels) - 1.0, 0.0), grid=(1.0, 1.0)
+    )
+    return column, np.array([column.encode_cell(cell) for cell in distinct]).take(indices)
+
+
+def _require_groups(name: str, seen: dict[Any, int]) -> None:
+    if len(seen) > _MOST_NUMERIC_GROUPS and not any(isinstance(level, str) for level in seen):
+        raise FairtwinError(
+            f"The protected column {name!r} is continuous: it has {len(seen):,} different numbers. Band it into "
+            "a few groups first, such as 'under 40' and '40 or over'. If the numbers are codes, make them text."
+        )
+
+
+def _holds_numbers(name: str, seen: dict[str, int], has_missing_codes: bool) -> bool:
+    """Tell whether a text column is numbers but for its missing codes; refuse one with a few other strays."""
+    strays = {text: count for text, count in seen.items() if parse_number(text) is None}
+    if not strays:
+        return has_missing_codes and bool(seen)
+    share = sum(strays.values()) / sum(seen.values())
+    if len(seen) - len(strays) > max(len(strays), 1) and (
+        share < 0.02 or (len(strays) <= 2 and len(seen) > 12)
+    ):
+        raise FairtwinError(
+            f"Column {name!r} holds numbers, but for {sum(strays.values()):,} of its cells: {listing(strays)}. "
+            "Correct them, declare them in missing_codes, or set the column's kind to 'nominal'."
+        )
+    return False
+
+
+def _declared_order(name: str, declared: Any, seen: dict[Any, int]) -> list[Any]:
+    levels = [arrow.canonical(level) for level in declared] if np.iterable(declared) else []
+    if isinstance(declared, set | dict) or not levels or len(set(levels)) < len(levels):
+        raise FairtwinError(
+            f"The kind of {name!r} must be a name, or a list of its levels in order, each once."
+        )
+    if absent := [level for level in seen if level not in levels]:
+        raise FairtwinError(
+            f"Column {name!r} holds {listing(absent)}, which its declared order lacks. Add it to the order."
+            + suggestion(absent[0], levels)
+        )
+    return levels
+
+
+def _check_spellings(name: str, levels: Sequence[Any], protected: bool) -> None:
+    spellings: dict[str, list[str]] = {}
+    for level in levels:
+        if isinstance(level, str):
+            spellings.setdefault(level.strip().casefold(), []).append(level)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            message = f"In column {name!r}, {listing(alike)} differ only in case or spaces."
+            if protected:
+                raise FairtwinError(f"{message} Spell each group one way.")
+            return warn(f"{message} They are treated as different levels.")
+    return None
+
+
+def _with_missing(column: Column, cells: pa.Array, values: np.ndarray) -> Column:
+    missing = np.isnan(values)
+    if not missing.any():
+        return column
+    usual = None
+    if column.missing_codes:
+        indices, distinct = arrow.factorize(cells.filter(missing))
+        usual = distinct[np.bincount(indices).argmax()]
+    return replace(column, has_missing=True, missing_as=usual)

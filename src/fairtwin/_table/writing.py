@@ -1,0 +1,115 @@
+"""Put new cells into a copy of a frame. Every other cell, and every dtype that can, stays as it was."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairtwin._table.cells import as_cells, value_type
+from fairtwin._table.frames import Frame
+
+
+class Change(NamedTuple):
+    """The cells that change in one column: row `rows[i]` takes `cells[indices[i]]`."""
+
+    rows: np.ndarray
+    cells: pa.Array
+    indices: np.ndarray
+    was: pa.DataType  # The column's type, read as Arrow. If the cells' type differs, the column widens.
+
+    @property
+    def widens(self) -> bool:
+        return self.cells.type != value_type(self.was)
+
+    def positions(self, n_rows: int) -> np.ndarray:
+        """Return where each row's cell is, once the new cells are appended to the old."""
+        positions = np.arange(n_rows)
+        positions[self.rows] = n_rows + self.indices
+        return positions
+
+
+def with_changes(frame: Frame, changes: Mapping[str, Change]) -> Frame:
+    """Return a copy of the frame with the changes made."""
+    if isinstance(frame, pd.DataFrame):
+        frame = frame.copy()
+        for name, change in changes.items():
+            changed = _changed_pandas(frame[name], change)
+            changed.index = frame.index
+            frame[name] = changed
+    elif isinstance(frame, pa.Table):
+        for name, change in changes.items():
+            cells, field = _changed_arrow(as_cells(frame[name], name), change), frame.field(name)
+            if not change.widens:
+                cells = cells.cast(field.type) if pa.types.is_string_view(field.type) else cells
+            field = field.with_type(cells.type).with_nullable(field.nullable or cells.null_count > 0)
+            frame = frame.set_column(frame.schema.get_field_index(name), field, cells)
+    else:
+        frame = frame.with_columns([_changed_polars(frame[name], change) for name, change in changes.items()])
+    return frame
+
+
+def with_column(frame: Frame, name: str, values: Any) -> Frame:
+    """Return the frame with one more column, matched to its rows by position."""
+    if isinstance(frame, pd.DataFrame):
+        column = values if isinstance(values, pd.Series) else as_cells(values, name).to_pandas()
+        return pd.concat([frame, column.set_axis(frame.index).rename(name)], axis=1)
+    if isinstance(frame, pa.Table):
+        return frame.append_column(pa.field(name, (cells := as_cells(values, name)).type), cells)
+    import polars as pl
+
+    return frame.with_columns(pl.Series(name, as_cells(values, name)))
+
+
+def _changed_pandas(old: pd.Series, change: Change) -> pd.Series:
+    dtype, cells = old.dtype, change.cells
+    if isinstance(dtype, pd.ArrowDtype):
+        return pd.Series(pd.arrays.ArrowExtensionArray(_changed_arrow(as_cells(old, str(old.name)), change)))
+    if isinstance(dtype, pd.CategoricalDtype):
+        gained = [level for level in cells.unique().drop_null().to_pylist() if level not in dtype.categories]
+        dtype = old.cat.add_categories(gained).dtype
+    elif dtype != np.dtype(object):
+        masked = isinstance(dtype, pd.api.extensions.ExtensionDtype)
+        if change.widens:
+            dtype = cells.to_pandas().dtype if cells.null_count == 0 else cells.drop_null().to_pandas().dtype
+        if isinstance(dtype, np.dtype) and (
+            dtype.kind in "iub" and (masked or cells.null_count or old.hasnans)
+        ):
+            dtype = pd.array(np.zeros(0, dtype)).dtype
+        elif masked and dtype == np.dtype(float):
+            dtype = pd.Float64Dtype()
+    direct = isinstance(dtype, np.dtype) and dtype.kind in "iufbMm"
+    new = pd.Series(cells.to_numpy(zero_copy_only=False) if direct else cells.to_pylist(), dtype=dtype)
+    joined = pd.concat([old.astype(dtype), new], ignore_index=True) if len(old) else new
+    return pd.Series(joined.array.take(change.positions(len(old))), dtype=dtype, copy=False)
+
+
+def _changed_arrow(old: pa.Array, change: Change) -> pa.Array:
+    new = change.cells
+    if pa.types.is_dictionary(old.type):
+        levels = old.dictionary.cast(new.type)
+        distinct = new.unique().drop_null()
+        levels = pa.concat_arrays([levels, distinct.filter(pc.invert(pc.is_in(distinct, levels)))])
+        fits = len(levels) <= np.iinfo(old.type.index_type.to_pandas_dtype()).max
+        index_type = old.type.index_type if fits else pa.int32()
+        indices = pa.concat_arrays(
+            [part.cast(index_type) for part in (old.indices, pc.index_in(new, levels))]
+        )
+        return pa.DictionaryArray.from_arrays(
+            indices.take(change.positions(len(old))), levels, ordered=old.type.ordered
+        )
+    return pa.concat_arrays([old.cast(new.type, safe=False), new]).take(change.positions(len(old)))
+
+
+def _changed_polars(old: Any, change: Change) -> Any:
+    import polars as pl
+
+    new = pl.Series(old.name, change.cells)
+    dtype = new.dtype if change.widens else old.dtype
+    if isinstance(dtype, pl.Enum):
+        dtype = pl.Enum(pl.concat([dtype.categories, new.drop_nulls()]).unique(maintain_order=True))
+    elif dtype == pl.Categorical:
+        return pl.concat([old.cast(pl.String), new]).gather(change.positions(len(old))).cast(dtype)
+    return pl.concat([old.cast(dtype), new.cast(dtype)]).gather(change.positions(len(old)))

@@ -1,0 +1,1 @@
+"""The compiled engine behind the `auto` and `forest` learners. docs/architecture.md explains its stages."""

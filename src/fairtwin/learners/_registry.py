@@ -1,0 +1,33 @@
+"""From the `learner` option to fitted models, and from those to a saved model's names."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from fairtwin._errors import FairtwinError, listing, suggestion
+from fairtwin.learners._conditional import Conditional, Problem
+from fairtwin.learners._engine.fitting import fit_auto, fit_plain_forest
+from fairtwin.learners._engine.model import EngineModel
+from fairtwin.learners._linear import LinearLearner
+from fairtwin.learners._neural import NeuralLearner
+from fairtwin.learners._protocol import QuantileLearner
+from fairtwin.learners._quantile import SAVED, fit_quantile_model
+
+Fitter = Callable[[Problem], Conditional]
+
+LEARNER_TYPES: dict[str, Any] = {"linear": LinearLearner, "neural": NeuralLearner}
+MODEL_TYPES: dict[str, type[Conditional]] = {"engine": EngineModel, **SAVED}
+_ON_THE_ENGINE: dict[str, Fitter] = {"auto": fit_auto, "forest": fit_plain_forest}
+
+
+def fitter(learner: Any) -> Fitter:
+    """Return the function that fits one variable with this learner."""
+    names = [*_ON_THE_ENGINE, *LEARNER_TYPES]
+    if isinstance(learner, str) and learner in names:
+        return _ON_THE_ENGINE.get(learner) or partial(fit_quantile_model, LEARNER_TYPES[learner]())
+    if isinstance(learner, QuantileLearner) and not isinstance(learner, type):
+        return partial(fit_quantile_model, learner)
+    raise FairtwinError(
+        f"A learner must be one of {listing(names)}, or an object with the methods fit and predict_quantiles, "
+        f"not {learner!r}.{suggestion(learner, names)}"
+    )
