@@ -30,8 +30,13 @@ def _contents(column: pd.Series) -> str:
     return infer_dtype(column.dropna() if column.dtype == object else column)
 
 
+def holds_quantities(column: pd.Series) -> bool:
+    """Say whether the cells are numbers, dates, durations or times, as opposed to levels."""
+    return _contents(column) in _NUMBERS | _DATES | _DURATIONS | {"time"}
+
+
 def _as_numbers(column: pd.Series) -> np.ndarray:
-    """Numbers as they are, dates in years since 1970, durations in days and times in hours; NaN if missing."""
+    """Numbers as they are, dates in years since 1970, durations in days, times in hours; NaN if missing."""
     contents = _contents(column)
     if contents in _DATES:
         elapsed = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
@@ -155,9 +160,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = to_pandas(X)
         targets = _targets(y, len(table))
         self.columns_: dict[str, _Quantity | _Levels] = {
-            name: _Quantity.learn(column)
-            if _contents(column) in _NUMBERS | _DATES | _DURATIONS | {"time"}
-            else _Levels.learn(column, targets)
+            name: _Quantity.learn(column) if holds_quantities(column) else _Levels.learn(column, targets)
             for name, column in table.items()
         }
         self.feature_names_in_ = np.array(table.columns, dtype=object)

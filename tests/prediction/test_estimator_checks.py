@@ -1,0 +1,66 @@
+"""scikit-learn's checks feed arrays, so they run through subclasses that name the columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from fairtwin import FairAdapter, FairClassifier, FairRegressor
+
+
+def named(X):
+    """Name the columns, and add a group that depends on the row alone and tells next to nothing."""
+    table = pd.DataFrame(check_array(X, dtype=float, ensure_all_finite=False)).add_prefix("x")
+    digits = np.round(np.nan_to_num(table["x0"], posinf=0, neginf=0) * 997)
+    return table.assign(group=np.where(digits % 5 == 1, "q", "p"))
+
+
+class OnArrays:
+    def fit(self, X, y, sample_weight=None):
+        table = named(X)
+        table.loc[:1, "group"] = ["p", "q"][: len(table)]
+        super().fit(table, y, sample_weight)
+        self.n_features_in_ -= 1
+        del self.feature_names_in_
+        return self
+
+    def score(self, X, y, sample_weight=None):
+        return super().score(named(X), y, sample_weight)
+
+    def _choose_features(self, adapter, table, labels):
+        return list(table.columns)
+
+    def _answers(self, X, draw, ask):
+        check_is_fitted(self)
+        table = X if "group" in getattr(X, "columns", ()) else named(X)
+        if (found := table.shape[1] - 1) != self.n_features_in_:
+            raise ValueError(
+                f"X has {found} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input"
+            )
+        return super()._answers(table, draw, ask)
+
+
+class ArrayClassifier(OnArrays, FairClassifier):
+    pass
+
+
+class ArrayRegressor(OnArrays, FairRegressor):
+    pass
+
+
+ADAPTER = FairAdapter("group -> x0 -> y", protected="group", baseline="p", outcome="y", n_jobs=1)
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": "Survey weights are not counts of repeated rows.",
+}
+
+
+@pytest.mark.filterwarnings("ignore::fairtwin.FairtwinWarning")
+@parametrize_with_checks(
+    [ArrayClassifier(ADAPTER, LogisticRegression()), ArrayRegressor(ADAPTER, Ridge())],
+    expected_failed_checks=lambda estimator: EXPECTED_FAILURES,
+)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
