@@ -10,6 +10,7 @@ import pyarrow as pa
 from fairtwin._adaptation.draws import salt, uniforms
 from fairtwin._adaptation.fitted import Fitted, people_of
 from fairtwin._adaptation.mechanism import Mechanism
+from fairtwin._adaptation.modelling import fit_mechanisms
 from fairtwin._adaptation.options import Options, as_list
 from fairtwin._adaptation.relations import check_declared, with_detected_formulas
 from fairtwin._adaptation.sampling import sample_rows
@@ -25,8 +26,8 @@ from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.inference import learn_column
 from fairtwin._table.schema import Schema, Values, find_groups, require_columns
 from fairtwin._table.weights import checked_weights
-from fairtwin._threads import map_threads, serial_blas
-from fairtwin.learners._conditional import FOLDS, Conditional, Problem, Rows, Shape
+from fairtwin._threads import serial_blas
+from fairtwin.learners._conditional import FOLDS
 
 _POOR_OVERLAP = 0.1
 
@@ -54,7 +55,7 @@ def train(
         steps = with_detected_formulas(steps, roles, schema, values)
         mechanisms = [Mechanism(step, schema, options.nominal_order is not None) for step in steps]
         walk = Walk(schema, mechanisms, options.orderings, options.adapt_missing, options.seed)
-        _fit_mechanisms(walk, options, people, rows, weights, held_out)
+        fit_mechanisms(walk, options, people, rows, weights, held_out)
     sizes = np.bincount(people.groups + 1, minlength=len(schema.groups) + 1)[1:].tolist()
     ignored = {
         *options.variables,
@@ -118,64 +119,6 @@ def _training_rows(people: People, weights: np.ndarray, seed: int) -> np.ndarray
     if len(rows) > FIT_ROWS:
         rows = rows[sample_rows(people.groups[rows], np.random.default_rng(seed).random(len(rows)))]
     return rows
-
-
-def _fit_mechanisms(
-    walk: Walk, options: Options, people: People, rows: np.ndarray, weights: np.ndarray, held_out: bool
-) -> None:
-    """Fit the steps on threads. Each reads only observed values, so only those that read ranks must wait."""
-    state, _ = walk.state(people, rows)
-    groups, folds = people.groups[rows], people.folds[rows]
-    # Rounding makes weights that differ by a constant factor identical.
-    weights = (weights[rows] / weights[rows].max()).astype(np.float32).astype(np.float64)
-
-    def fit_model(
-        name: str, shape: Shape, source: Rows, values: np.ndarray, discrete: bool
-    ) -> Conditional | None:
-        usable = np.isfinite(values)
-        own = weights
-        if not usable.all():
-            source, values, own = Rows(*(part[usable] for part in source)), values[usable], weights[usable]
-        if not len(values):
-            return None
-        seed = salt(options.seed, "learner", name) >> 33
-        needs_folds = held_out or name in walk.ranks
-        return options.fitters[name](
-            Problem(shape, source, values, _effective(own, source.groups), discrete, seed, needs_folds)
-        )
-
-    def fit(mechanism: Mechanism) -> None:
-        name, column = mechanism.step.variable, mechanism.column
-        source, values = walk.source(mechanism, state, groups, folds), state[:, walk.observed[name]].copy()
-        mechanism.values = fit_model(name, mechanism.shape, source, values, column.discrete)
-        adapts_presence = options.adapt_missing and mechanism.step.moves and name != walk.schema.outcome
-        if adapts_presence and column.has_missing and mechanism.values is not None:
-            mechanism.presence = fit_model(
-                name, mechanism.presence_shape, source, np.isnan(values) * 1.0, True
-            )
-        if name in walk.ranks:
-            walk.rank(mechanism, state, people, rows)
-
-    waiting = [mechanism for mechanism in walk.mechanisms if mechanism.step.formula is None]
-    for mechanism in waiting:
-        mechanism.targets(0)
-    while waiting:
-        unfitted = {mechanism.step.variable for mechanism in waiting}
-        ready = [mechanism for mechanism in waiting if not unfitted.intersection(mechanism.step.ranks)]
-        waiting = [mechanism for mechanism in waiting if unfitted.intersection(mechanism.step.ranks)]
-        map_threads(fit, sorted(ready, key=_likely_cost, reverse=True), options.threads)
-
-
-def _likely_cost(mechanism: Mechanism) -> float:
-    classes = mechanism.shape.n_levels or (2 if mechanism.column.kind == "binary" else 40)
-    return (len(mechanism.inputs) + 2) * (classes + 30)
-
-
-def _effective(weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Scale each group's weights to sum to its effective number of rows (Kish), on which shrinkage depends."""
-    return (
-        weights * (np.bincount(groups, weights) / np.maximum(np.bincount(groups, weights**2), 1e-300))[groups]
-    )
 
 
 def _plan(

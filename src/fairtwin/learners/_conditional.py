@@ -39,6 +39,8 @@ class Problem:
     discrete: bool  # Whether only values seen in training are possible.
     seed: int
     held_out: bool = True  # Whether the model will be asked about training rows.
+    causes: tuple[int, ...] = ()  # The inputs that the graph names as parents, and so likely matter.
+    group_matters: float = 0.0  # From 0 to 1: how firmly graph and table say that the group has an effect.
 
 
 class Conditional(ABC):

@@ -24,6 +24,7 @@ _COSTS = {
     "hinges": (1.0, 2.0),
     "product": (2.0, 3.0),
 }
+_GROUP_VARIANCE, _CAUSE_VARIANCE = 0.25, 0.02
 _MOST_DEPARTURES = 200
 _ROWS_FOR_SLOPES = 50
 _INTERCEPT = Block("intercept", (-1, -1), [((), ())])
@@ -65,8 +66,15 @@ class Regression:
         self._starts = np.array(starts)
         self._sizes = np.diff(starts)
         self._costs = np.array([_COSTS[block.kind][departs] for block, departs in self._keys])
+        self._floors = np.array([self._floor(*key) for key in self._keys])
         self._variances = np.array([(priors or {}).get(key, _first_variance(*key)) for key in self._keys])
         self._active = np.array([priors is None or key in priors for key in self._keys])
+
+    def _floor(self, block: Block, departs: bool) -> float:
+        """Return the least prior variance, in units of the noise, of an effect that the graph vouches for."""
+        if block is _INTERCEPT:
+            return _GROUP_VARIANCE * self.problem.group_matters
+        return _CAUSE_VARIANCE * (block.kind == "line" and not departs and block.inputs[0] in self.problem.causes)
 
     def weigh(self, weights: np.ndarray) -> Self:
         """Set the rows' weights for the fits that follow."""
@@ -101,7 +109,7 @@ class Regression:
                     continue
                 self.noise, estimate = before, self.noise
             self._active = kernels.revise_priors(
-                covariance, mean, self._starts, caution * self._costs, self._variances
+                covariance, mean, self._starts, caution * self._costs, self.noise * self._floors, self._variances
             )
             if noise is None:
                 self.noise = estimate

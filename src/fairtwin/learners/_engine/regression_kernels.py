@@ -100,12 +100,13 @@ def _best_variance(precisions: Array, scores: Array) -> tuple[float, float]:
 
 
 @kernel
-def revise_priors(covariance: Array, mean: Array, starts: Array, costs: Array, variances: Array) -> Array:
+def revise_priors(covariance: Array, mean: Array, starts: Array, costs: Array, floors: Array, variances: Array) -> Array:
     """Choose each block's prior variance in turn, last block first, by marginal likelihood.
 
     The posterior's covariance (P, P) and mean (P,) and the (B,) variances are updated in place. Block b
     spans parameters starts[b] to starts[b + 1]; block 0, the intercept, keeps its variance. A block whose
     gain in log likelihood is below its cost is switched off, and it fades in over the next 2.5.
+    No variance falls below its floor.
     Returns which blocks are on.
     """
     active = np.ones(len(costs), np.bool_)
@@ -120,6 +121,7 @@ def revise_priors(covariance: Array, mean: Array, starts: Array, costs: Array, v
                 scores[k] += axes[j, k] * mean[first + j] / spreads[k]
         variance, gain = _best_variance(precisions, scores)
         variance *= min(max((gain - costs[b]) / 2.5, 0.0), 1.0) ** 2
+        variance = max(variance, floors[b])
         active[b] = variance * precisions[0] > 1e-3
         variance = min(max(variance, 1e-3 / precisions[0]), 1e4)
         change = 1.0 / variance - 1.0 / variances[b]

@@ -1,6 +1,7 @@
 """The base distribution of a variable without heavy ties: a location and a spread on a well-chosen scale."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import logit, ndtr, ndtri
@@ -27,9 +28,8 @@ def fit_smooth(problem: Problem, profiles: Sequence[Profile]) -> tuple[Design, L
     residuals = weights * (response - location.fitted())
     if products := promising_products(location.strongest_lines(12), problem.rows.X, residuals):
         location = Regression(problem, location.blocks + products).weigh(weights).fit(response, sweeps=3)
-    spread = Regression(problem, [block for block in location.blocks if block.kind != "product"]).weigh(
-        weights
-    )
+    additive = [block for block in location.blocks if block.kind != "product"]
+    spread = Regression(replace(problem, causes=(), group_matters=0.0), additive).weigh(weights)
     log_spread = np.zeros(len(weights))
     for _ in range(2):
         fit = location.fitted()
