@@ -1,0 +1,46 @@
+# Every target sets up what it needs in a virtual environment. Only Python 3.11 or later is assumed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+LOWEST := build/lowest
+
+.PHONY: demo test lint docs benchmark test-lowest
+
+demo: $(VENV)/package.stamp
+	$(BIN)/fairtwin demo
+
+test: $(VENV)/test.stamp
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/tools.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/tools.stamp
+	$(BIN)/mkdocs build --strict
+
+# All parts, or some: make benchmark PARTS="threads growth"
+benchmark: $(VENV)/tools.stamp
+	$(BIN)/python -m benchmarks $(PARTS)
+
+# The tests, against the oldest release that pyproject.toml allows of each dependency.
+test-lowest: $(VENV)/tools.stamp
+	$(BIN)/uv venv --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --editable . --group test
+	$(LOWEST)/bin/python -m pytest
+
+$(VENV)/package.stamp: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install "pip>=25.1"  # The first release with dependency groups.
+	$(BIN)/python -m pip install --editable .
+	touch $@
+
+$(VENV)/test.stamp: $(VENV)/package.stamp
+	$(BIN)/python -m pip install --group test
+	touch $@
+
+$(VENV)/tools.stamp: $(VENV)/test.stamp
+	$(BIN)/python -m pip install --group tools
+	touch $@

@@ -1,0 +1,30 @@
+site_name: fairtwin
+site_description: Causal fairness on tables
+theme:
+  name: readthedocs
+  highlightjs: false  # It would be fetched from another site.
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Guide:
+      - Graphs and resolving variables: graphs.md
+      - What is guaranteed: guarantees.md
+      - Real-world data: real-data.md
+      - Prediction: prediction.md
+      - Auditing: auditing.md
+      - Metrics: metrics.md
+      - Learners: learners.md
+      - Saved models: saved-models.md
+      - Speed and scale: scale.md
+      - Dask: dask.md
+      - Coming from R or AIF360: moving-over.md
+  - Reference:
+      - Command line: command-line.md
+      - Files: files.md
+      - Python API: api.md
+      - The paper's experiments: experiments.md
+      - Architecture: architecture.md
