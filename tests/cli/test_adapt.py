@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from fairtwin import FairAdapter, load
+from fairtwin import FairAdapter, FairtwinWarning, load
 from fairtwin._cli import twins
 from fairtwin._cli.files import delimited, source
 from fairtwin.datasets import make_hiring
@@ -55,6 +55,7 @@ def test_the_summary_gives_the_gaps_and_names_columns_outside_the_graph(run, pay
     assert "Adapting" not in result.out
 
 
+@pytest.mark.filterwarnings("ignore:Small groups")
 def test_every_option_reaches_the_adapter(run, pay):
     table = pay.table.assign(
         union=np.arange(400) % 2, w=1 + np.arange(400) % 3, months=12 * pay.table["tenure"]
@@ -62,12 +63,11 @@ def test_every_option_reaches_the_adapter(run, pay):
     table.loc[:9, "age"] = 999
     table.to_csv("pay.csv", index=False)
     run(
-        "adapt pay.csv --tiers sex,union,age --tiers tenure,grade --tiers months --tiers salary --protected "
-        "sex "
-        "--baseline Male --protected union --baseline 1 --outcome salary --resolving 'sex -> grade' "
-        "--weights w "
+        "adapt pay.csv --tiers sex,union,age --tiers tenure,grade --tiers months --tiers salary "
+        "--protected sex --baseline Male --protected union --baseline 1 --outcome salary "
+        "--resolving 'sex -> grade' --sample-weight w "
         "--missing keep --missing-codes age=999 --derived 'months=12 * tenure' --orderings 'tenure <= age' "
-        "--unknown-groups pass --learner linear --learner salary=forest --siblings independent --jobs 1 "
+        "--unknown-groups pass --learner linear --learner salary=forest --siblings independent --n-jobs 1 "
         "--nominal-order fixed --seed 3 --out twins.csv --save a.fairtwin"
     )
     expected = FairAdapter(
@@ -227,3 +227,32 @@ def test_public_tables_run_as_they_are(run, shared_data, name, roles):
     kept = before[protected] == baseline
     assert_frame_equal(after[kept], before[kept])
     assert set(after[protected]) == {baseline}
+
+
+def test_a_derived_column_outside_the_graph_is_recomputed(run, pay):
+    pay.table.assign(**{"In Months": 12 * pay.table["tenure"]}).to_csv("pay.csv", index=False)
+    result = run(
+        f"{ADAPT} --derived 'in months=12 * tenure' --missing-codes ? --out twins.csv --save a.fairtwin"
+    )
+    run("apply a.fairtwin pay.csv --out again.csv")
+    for found in map(pd.read_csv, ("twins.csv", "again.csv")):
+        assert (found["tenure"] != pay.table["tenure"]).any()
+        np.testing.assert_allclose(found["In Months"], 12 * found["tenure"])
+    assert "Outside the graph" not in result.out
+
+
+def test_late_chunks_can_widen_a_column_warn_once_or_fail(run, pay, monkeypatch):
+    run(f"{ADAPT} --save a.fairtwin")
+    monkeypatch.setattr(twins, "WHOLE_ROWS", 100)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(source, "CHUNK_ROWS", 50)
+    new = pay.table.sort_values("sex", ascending=False, ignore_index=True).astype({"tenure": int})
+    new.loc[::9, "department"] = "Legal"
+    new.to_csv("new.csv", index=False)
+    assert run("apply a.fairtwin new.csv --out twins.parquet").err.count("not seen at fit") == 1
+    with pytest.warns(FairtwinWarning, match="not seen at fit"):
+        assert_same(pd.read_parquet("twins.parquet"), load("a.fairtwin").transform(new))
+    new.loc[399, "sex"] = "Other"
+    new.to_csv("new.csv", index=False)
+    assert "to 400: 1 row has" in run("apply a.fairtwin new.csv --out failed.csv", status=2).err
+    assert [name for name in os.listdir() if name.startswith((".", "failed"))] == []

@@ -1,6 +1,8 @@
 """From options to an open table and the adapter that goes with it."""
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +15,10 @@ from fairtwin._cli.files.table import Needs, Table
 from fairtwin._cli.reading import read_table
 from fairtwin._errors import FairtwinError, suggestion
 
-_PASSED_ON = ("outcome", "resolving", "siblings", "missing", "derived", "orderings", "nominal_order")
+_PASSED_ON = (
+    *("outcome", "resolving", "id_column", "missing", "derived", "orderings", "unknown_groups"),
+    *("siblings", "nominal_order", "n_jobs"),
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ def open_analysis(
     options: Options, *, used: Collection[str | None] = (), labels: Collection[str | None] = ()
 ) -> Iterator[Analysis]:
     """Open the table. `used` and `labels` are the command's own columns, as in `Needs`."""
-    weights = getattr(options, "weights", None)
+    weights = getattr(options, "sample_weight", None)
     used, labels = _named([*used, weights]), _named(labels)
     with ExitStack() as stack:
         if getattr(options, "adapter", None):
@@ -44,15 +49,18 @@ def open_analysis(
             yield Analysis(table, adapter, adapter.plan_.protected, weights)
         else:
             graph = _graph(options)
-            _check_roles(options, graph)
+            mentioned = sorted(_in_formulas(options) - {*graph.variables, *used})
+            _check_roles(options, graph, mentioned)
             needs = Needs(
-                used=[*graph.variables, *used],
+                used=[*graph.variables, *mentioned, *used],
+                optional=mentioned,
                 labels=_named([options.id_column, *labels]),
                 kinds=options.kinds or {},
                 missing_codes=options.missing_codes or {},
             )
             table = stack.enter_context(read_table(options.table, options, needs))
-            yield Analysis(table, _new_adapter(options, graph, table), options.protected, weights)
+            variables = [*graph.variables, *(name for name in mentioned if name in table.names)]
+            yield Analysis(table, _new_adapter(options, graph, variables, table), options.protected, weights)
 
 
 def _named(names: Collection[str | None]) -> list[str]:
@@ -68,7 +76,14 @@ def _graph(options: Options) -> CausalGraph:
     return CausalGraph(options.graph) if options.tiers is None else CausalGraph.from_tiers(options.tiers)
 
 
-def _check_roles(options: Options, graph: CausalGraph) -> None:
+def _in_formulas(options: Options) -> set[str]:
+    """Return the words of formulas that may be columns. They need not be in the graph."""
+    derived = options.derived or {}
+    text = " ".join(map(str, [*derived.values(), *(options.orderings or ())]))
+    return {*derived, *(word.strip("`") for word in re.findall(r"`[^`]+`|[^\W\d][\w.]*+(?!\s*\()", text))}
+
+
+def _check_roles(options: Options, graph: CausalGraph, mentioned: list[str]) -> None:
     """Catch what would otherwise fail only after a long read, or lead to a misleading message."""
     if not options.protected:
         raise FairtwinError("Name the protected column, with --protected or in the options file.")
@@ -79,18 +94,18 @@ def _check_roles(options: Options, graph: CausalGraph) -> None:
         )
     by_column = ("kinds", "missing_codes", "learner")
     named = {"--protected": options.protected, "--outcome": [options.outcome]}
+    named["--resolving"] = [name for name in options.resolving or () if not re.search("->|<-", name)]
     named |= {f"--{key.replace('_', '-')}": list(getattr(options, key) or ()) for key in by_column}
     for flag, names in named.items():
         for name in _named(names):
-            if name not in graph.variables:
+            if name not in graph.variables and name not in mentioned:
                 raise FairtwinError(
                     f"{flag} names {name!r}, which is not in the graph.{suggestion(name, graph.variables)}"
                 )
 
 
-def _new_adapter(options: Options, graph: CausalGraph, table: Table) -> FairAdapter:
-    settings = {name: getattr(options, name) for name in (*_PASSED_ON, "unknown_groups", "id_column")}
-    settings |= {"random_state": options.seed, "n_jobs": options.jobs}
+def _new_adapter(options: Options, graph: CausalGraph, variables: list[str], table: Table) -> FairAdapter:
+    settings = {name: getattr(options, name) for name in _PASSED_ON} | {"random_state": options.seed}
     if options.kinds:
         settings["kinds"] = {
             name: [table.level(name, level) for level in kind] if isinstance(kind, list) else kind
@@ -98,8 +113,8 @@ def _new_adapter(options: Options, graph: CausalGraph, table: Table) -> FairAdap
         }
     if codes := options.missing_codes:
         settings["missing_codes"] = {
-            name: [table.level(name, code) for code in (*codes.get(None, ()), *codes.get(name, ()))]
-            for name in graph.variables
+            name: [_code(table, name, code) for code in (*codes.get(None, ()), *codes.get(name, ()))]
+            for name in variables
             if None in codes or name in codes
         }
     if options.learner:
@@ -110,6 +125,12 @@ def _new_adapter(options: Options, graph: CausalGraph, table: Table) -> FairAdap
         baseline=_group(table, options.protected, options.baseline, "--baseline"),
         **{name: value for name, value in settings.items() if value is not None},
     )
+
+
+def _code(table: Table, name: str, code: Any) -> Any:
+    """Return a missing code as a number in a column of numbers, and otherwise as the text that files hold."""
+    value = table.level(name, code)
+    return value if type(value) in (int, float) and math.isfinite(value) else str(code)
 
 
 def _learner(chosen: dict[str | None, list[str]], graph: CausalGraph) -> Any:
@@ -137,17 +158,22 @@ def _saved_adapter(options: Options) -> FairAdapter:
             "A saved adapter has its own graph and roles. Give --adapter or a graph, not both."
         )
     adapter = load(options.adapter)
-    return adapter if options.jobs is None else adapter.set_params(n_jobs=options.jobs)
+    return adapter if options.n_jobs is None else adapter.set_params(n_jobs=options.n_jobs)
 
 
 def _saved_needs(adapter: FairAdapter, used: list[str], labels: list[str]) -> Needs:
-    plan, codes = adapter.plan_, adapter.missing_codes or {}
+    plan, codes = adapter.plan_, adapter.missing_codes
+    by_column = codes if isinstance(codes, Mapping) else {None: codes}
     return Needs(
-        used=[*adapter.graph_.variables, *used],
+        used=[*plan.kinds, *used],
         labels=_named([adapter.id_column, *labels]),
         optional=_named([plan.outcome]),
         model_levels={name: plan.levels.get(name) for name in plan.kinds},
-        missing_codes={None: codes} if isinstance(codes, list | tuple) else dict(codes),
+        missing_codes={
+            name: found if isinstance(found, list | tuple) else [found]
+            for name, found in by_column.items()
+            if found is not None
+        },
     )
 
 
@@ -168,6 +194,5 @@ def load_model(path: Path | None) -> Any:
         except Exception as error:  # Unpickling runs the model's code, which may raise anything.
             raise FairtwinError(
                 f"--model {path} cannot be loaded ({type(error).__name__}: {error}). It must be a fitted "
-                "model "
-                "saved by joblib or pickle. An adapter saved by fairtwin goes with --adapter."
+                "model saved by joblib or pickle. An adapter saved by fairtwin goes with --adapter."
             ) from None

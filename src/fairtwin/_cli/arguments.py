@@ -164,8 +164,7 @@ def _from_file(path: Path, command: str) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise FairtwinError(
             f"The options file {path} is not valid TOML: {error}. Text goes in straight quotes, and a "
-            "Windows "
-            "path in single ones."
+            "Windows path in single ones."
         ) from None
     anywhere = {key: option for section in _SECTIONS.values() for key, option in section.options.items()}
     shared = {key: value for key, value in document.items() if key not in _SECTIONS}

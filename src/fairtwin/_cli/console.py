@@ -15,12 +15,8 @@ from fairtwin._cli.options import COMMANDS
 from fairtwin._errors import FairtwinWarning
 
 SECONDS_BETWEEN_LINES = 10
-_FLAGS = {name: option.flag for name, option in COMMANDS["audit"].options.items()} | {
-    "sample_weight": "--weights",
-    "random_state": "--seed",
-    "n_jobs": "--jobs",
-    "to": "--to",
-}
+_FLAGS = {name: option.flag for command in COMMANDS.values() for name, option in command.options.items()}
+_FLAGS["random_state"] = "--seed"
 
 
 def tell(text: str) -> None:

@@ -43,7 +43,7 @@ PROTECTED = Option("protected", "list", "COLUMN", "the protected column; repeat 
 BASELINE = Option("baseline", "list", "LEVEL", "the level that twins take; one for each --protected")
 OUTCOME = Option("outcome", "text", "COLUMN", "the column that a model would predict")
 SEED = Option("seed", "integer", "N", "seed of every random choice (default 0)", least=0)
-JOBS = Option("jobs", "integer", "N", "threads to use (default: all cores)")
+JOBS = Option("n_jobs", "integer", "N", "threads to use (default: all cores)")
 TO = Option("to", "list", "LEVEL", "adapt to this group instead of the baseline; one for each --protected")
 TWINS = Option(
     "out", "path", "FILE", "the twins: .csv, .tsv, .csv.gz, .parquet, .xlsx, or - for standard output"
@@ -62,7 +62,7 @@ ROLES = (
     OUTCOME,
     Option("resolving", "list", "COLUMN_OR_EDGE", "a column, or an edge 'a -> b', whose effect is accepted"),
     Option("id_column", "text", "COLUMN", "the column that identifies a person"),
-    Option("weights", "text", "COLUMN", "the column of survey weights"),
+    Option("sample_weight", "text", "COLUMN", "the column of survey weights"),
 )
 VALUES = (
     Option(

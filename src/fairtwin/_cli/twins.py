@@ -1,8 +1,9 @@
 """Fit an adapter and write its twins: whole for a small table, in chunks for a large one."""
 
 import sys
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,9 +18,9 @@ from fairtwin._cli.analysis import Analysis, input_files, open_analysis
 from fairtwin._cli.arguments import Options
 from fairtwin._cli.files import outputs
 from fairtwin._cli.files.table import Chunk
-from fairtwin._errors import FairtwinError, listing
+from fairtwin._errors import FairtwinError, listing, warn
 
-WHOLE_ROWS = 1_000_000  # A larger table is streamed.
+WHOLE_ROWS = 500_000  # A larger table is streamed.
 SUMMARY_ROWS = 200_000  # A streamed table's summary is of a sample of about this size.
 
 Pair = tuple[Chunk, pa.Table]  # Rows, and their twins.
@@ -52,8 +53,13 @@ def make_twins(options: Options, *, fitting: bool) -> None:
             _write(analysis, pairs, out, sample, share=1 if whole else SUMMARY_ROWS / analysis.table.rows)
     with redirect_stdout(sys.stderr) if str(out) == "-" else nullcontext():
         if sample:
-            show_summary(analysis, *map(pa.concat_tables, zip(*sample, strict=True)))
+            show_summary(analysis, *map(_joined, zip(*sample, strict=True)))
         show_written(analysis, out, save)
+
+
+def _joined(chunks: Sequence[pa.Table]) -> pa.Table:
+    """Join chunks, of which only some may have a column that was widened to hold a twin."""
+    return pa.concat_tables(chunks, promote_options="permissive")
 
 
 def fit(analysis: Analysis) -> None:
@@ -83,7 +89,29 @@ def _streamed(analysis: Analysis, to: Any, fitting: bool) -> Iterator[Pair]:
         fit(analysis)
     waiting: deque[Chunk] = deque()
     batches = analysis.adapter.transform_batches(_frames(analysis.table.chunks(), waiting.append), to=to)
-    return ((waiting.popleft(), twins) for twins in batches)
+    return _located(batches, waiting)
+
+
+def _located(batches: Iterator[pa.Table], waiting: deque[Chunk]) -> Iterator[Pair]:
+    """Pair each chunk with its twins. The library's counts are of one chunk, so say which rows that is."""
+    done, warned = 0, False
+
+    def place() -> str:
+        return f"In data rows {done + 1:,} to {done + len(waiting[0].frame):,}"
+
+    while True:
+        with warnings.catch_warnings(record=True) as caught:
+            try:
+                twins = next(batches, None)
+            except FairtwinError as error:
+                raise (FairtwinError(f"{place()}: {error}") if waiting else error) from None
+        if twins is None:
+            return
+        for warning in () if warned else caught:
+            warn(f"{place()}, and perhaps later ones: {warning.message}")
+            warned = True
+        yield waiting.popleft(), twins
+        done += len(twins)
 
 
 def _frames(chunks: Iterator[Chunk], seen: Callable[[Chunk], None]) -> Iterator[pa.Table]:
@@ -137,8 +165,8 @@ def show_summary(analysis: Analysis, rows: Any, twins: Any) -> None:
         summary.assign(changed=100 * summary["changed"]).rename(columns={"changed": "changed_%"})
     )
     console.show(
-        "\nA gap is the baseline's mean less that of all other rows, or for categories the distance between\n"
-        "their shares (0 to 1). Changes are counted outside the baseline."
+        "\nA gap is the baseline's mean less that of all other rows; ordered levels count 0, 1, 2 and so on."
+        "\nFor unordered ones it is the distance between their shares. Changes are among the other rows."
     )
     if len(rows) < analysis.table.rows:
         console.show(f"These figures are from a sample of {len(rows):,} rows.")
@@ -146,7 +174,7 @@ def show_summary(analysis: Analysis, rows: Any, twins: Any) -> None:
 
 def show_written(analysis: Analysis, out: Path | None, save: Path | None) -> None:
     adapter, table = analysis.adapter, analysis.table
-    known = {*adapter.graph_.variables, adapter.id_column, analysis.weights}
+    known = {*adapter.plan_.kinds, adapter.id_column, analysis.weights}
     if outside := [name for name in table.names if name not in known]:
         console.show(
             f"Outside the graph, so unchanged and perhaps still revealing the group: {listing(outside, 30)}."

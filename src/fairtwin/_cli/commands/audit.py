@@ -135,8 +135,7 @@ def _judge(headline: dict[str, Any], options: Options) -> int:
         if value is None:
             raise FairtwinError(
                 f"{option.flag} cannot be checked, because this audit could not measure {measure}. It may "
-                "need "
-                "--outcome, --model, --scores or --twin-scores."
+                "need --outcome, --model, --scores or --twin-scores."
             )
         passed = value > limit if side == "max" else value < limit
         relation = ("above" if side == "max" else "below") if passed else "within"

@@ -78,7 +78,9 @@ def write_twins(table: Table, pairs: Iterable[tuple[Chunk, pa.Table]], scratch: 
     if suffix in PARQUET:
         from fairtwin._cli.files.parquet import write_parquet
 
-        write_parquet((table.typed(*pair) for pair in pairs), scratch)
+        write_parquet(
+            (table.typed(*pair) for pair in pairs), scratch, [table.types[name] for name in table.names]
+        )
     elif suffix == ".xlsx":
         from fairtwin._cli.files.workbook import write_workbook
 

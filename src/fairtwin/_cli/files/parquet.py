@@ -1,9 +1,9 @@
 """Parquet: one file, or a folder of them."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -55,11 +55,31 @@ def _explained(label: str) -> Iterator[None]:
         raise FairtwinError(f"{label} cannot be read as Parquet: {error}") from None
 
 
-def write_parquet(chunks: Iterable[pa.Table], path: Path) -> None:
-    remaining = iter(chunks)
-    first = next(remaining)
-    # A twin may be missing where the input never was.
-    schema = pa.schema([field.with_nullable(True) for field in first.schema], first.schema.metadata)
-    with pq.ParquetWriter(path, schema) as writer:
-        for chunk in chain([first], remaining):
+def write_parquet(chunks: Iterable[pa.Table], path: Path, read_as: Sequence[pa.DataType]) -> None:
+    """Write twins whose columns were read in these types. Any chunk may have widened some of them."""
+    with ExitStack() as stack:
+        writer = None
+        for chunk in chunks:
+            # A twin may be missing where the input never was.
+            fields = [field.with_nullable(True) for field in chunk.schema]
+            if writer is None:
+                writer = pq.ParquetWriter(path, pa.schema(fields, chunk.schema.metadata))
+                stack.enter_context(writer)
+            fields = [
+                old if new.type == narrow else new
+                for old, new, narrow in zip(writer.schema, fields, read_as, strict=True)
+            ]
+            if (schema := pa.schema(fields, chunk.schema.metadata)) != writer.schema:
+                writer.close()
+                writer = _rewritten(path, schema, stack)
             writer.write_table(chunk.cast(schema))
+
+
+def _rewritten(path: Path, schema: pa.Schema, stack: ExitStack) -> pq.ParquetWriter:
+    """Write a file's rows again in wider types, and leave it open for more."""
+    with TemporaryDirectory(prefix=".", dir=path.parent) as aside:
+        with pq.ParquetFile(path.rename(Path(aside, "narrow"))) as earlier:
+            writer = stack.enter_context(pq.ParquetWriter(path, schema))
+            for batch in earlier.iter_batches(CHUNK_ROWS):
+                writer.write_table(pa.table(batch).cast(schema))
+        return writer

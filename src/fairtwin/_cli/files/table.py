@@ -101,7 +101,7 @@ class Table:
         needs = self._needs
         for name in (*needs.used, *needs.labels):
             if name not in self.names and name not in needs.optional:
-                advice = suggestion(name, set(self.names) - set(needs.used))
+                advice = suggestion(name, set(self.names) - set(needs.used)) or suggestion(name, self.names)
                 if not set(self.names) & set(needs.used):
                     advice += " If those are not its column names, give --separator or --header-row."
                 raise FairtwinError(
@@ -233,7 +233,7 @@ class Table:
                     f"Column {name!r} holds {twins[name].type}, which text cannot. Write Parquet, or drop it."
                 ) from None
         cells = _text(chunk.cells, name)
-        if name not in self._needs.used:
+        if twins[name].equals(chunk.frame[name]):
             return cells
         after = twins[name].combine_chunks()
         changed = _differs(chunk.frame[name].combine_chunks(), after)
