@@ -236,7 +236,7 @@ def resolver_gap_excess(
 
 
 def leak(
-    X: Frame,
+    X: Frame | np.ndarray,
     groups: Any,
     *,
     given: Sequence[str] | None = None,
@@ -248,7 +248,7 @@ def leak(
 
     Parameters
     ----------
-    X : frame
+    X : frame or array
         The features, without the protected columns. Text, dates and missing cells are welcome.
     groups, baseline, sample_weight
         The rows' original groups; otherwise as for every measure in this module.
@@ -269,7 +269,7 @@ def leak(
     >>> leak(table, ["m", "f"] * 100)
     0.5
     """
-    table = to_pandas(X)
+    table = pd.DataFrame(X) if isinstance(X, np.ndarray) else to_pandas(X)
     allowed = [given] if isinstance(given, str) else [] if given is None else list(given)
     for name in allowed:
         if name not in table.columns:
@@ -345,7 +345,7 @@ def _numbers(name: str, values: ArrayLike, n_rows: int | None = None) -> np.ndar
     if numbers.ndim != 1 or not len(numbers) or n_rows not in (None, len(numbers)):
         rows = "row" if n_rows is None else f"of {n_rows:,} rows"
         raise FairtwinError(f"{name} must have one value for each {rows}, not shape {numbers.shape}.")
-    wrong = ~np.isfinite(numbers)
+    wrong = ~np.isfinite(numbers) | pd.isna(np.asarray(values))  # A missing date converts to a finite number.
     if wrong.any():
         raise FairtwinError(
             f"{name} is missing or infinite in {wrong.sum():,} rows, the first being row "

@@ -101,6 +101,8 @@ def test_a_folder_is_used_without_any_download(publisher, tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).write_bytes(text.encode())
     assert len(load_adult(tmp_path).table) == 4
+    with pytest.raises(FairtwinError, match="is a file"):
+        load_adult(tmp_path / "adult.data")
     assert not publisher.asked
 
 

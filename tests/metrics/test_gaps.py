@@ -91,6 +91,7 @@ def test_a_group_without_positives_has_no_true_positive_rate():
         (lambda: metrics.parity_gap(["yes", "no"], [0, 1]), "For text labels"),
         (lambda: metrics.parity_gap([1, np.nan], [0, 1]), "first being row 2"),
         (lambda: metrics.parity_gap([[1, 0], [0, 1]], [0, 1]), "not shape"),
+        (lambda: metrics.parity_gap(pd.to_timedelta([1, None]), [0, 1]), "first being row 2"),
         (lambda: metrics.parity_gap([], []), "not shape"),
         (lambda: metrics.parity_gap([1, 0], [0, 1, 1]), "each of 2 rows, not 3"),
         (lambda: metrics.parity_gap([1, 0], "sex"), "array of labels"),

@@ -70,5 +70,10 @@ def test_weights_that_balance_the_groups_remove_the_leak():
     assert leak(table, GROUPS, sample_weight=np.where(agrees, 1, 4)) < SAMPLING
 
 
+def test_an_array_leaks_what_its_frame_does():
+    values = NOISE[:2, :400].T + GROUPS[:400, None]
+    assert leak(values, GROUPS[:400]) == leak(pd.DataFrame(values, columns=["x", "z"]), GROUPS[:400]) > 0.2
+
+
 def test_too_few_rows_give_nan():
     assert np.isnan(leak(pd.DataFrame({"x": range(12)}), [0, 1] * 6))

@@ -59,6 +59,26 @@ def test_several_protected_variables_with_text_levels():
         model.sample_twins(50, protected="sex", to="m")
 
 
+def test_a_mechanism_with_its_own_randomness_has_no_twins():
+    rng = np.random.default_rng(0)
+    model = StructuralModel(MECHANISMS | {"R": (["A"], lambda u, a: a + rng.normal(size=len(u)))})
+    with pytest.raises(FairtwinError, match="'R' gave other values"):
+        model.sample_twins(9, protected="A", to=0)
+
+
+def test_missing_values_are_repeatable():
+    model = StructuralModel(MECHANISMS | {"Y": (["A"], lambda u, a: np.where(u < 0.5, np.nan, a))})
+    table, twins = model.sample_twins(50, protected="A", to=0)
+    assert table.Y.isna().any()
+    assert table.Y.isna().equals(twins.Y.isna())
+
+
+def test_an_error_in_a_mechanism_names_its_variable():
+    with pytest.raises(TypeError) as caught:
+        StructuralModel(MECHANISMS | {"Y": (["X", "R"], lambda u, x: x)}).sample(3)
+    assert caught.value.__notes__ == ["In the mechanism of 'Y', which is function(u, X, R) on arrays."]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -70,6 +90,8 @@ def test_several_protected_variables_with_text_levels():
         (lambda: StructuralModel({"a": (["b"], ndtri), "b": (["a"], ndtri)}), "cycle"),
         (lambda: StructuralModel({"a": ([], lambda u: 1)}).sample(3), "each of 3 rows"),
         (lambda: MODEL.sample(0), "at least 1"),
+        (lambda: MODEL.sample_twins(9, protected="A", to=0, resolving=[1]), "not an edge"),
+        (lambda: MODEL.linear_constraint(["X"], protected=["A"]), "one name"),
         (lambda: MODEL.sample_twins(9, protected="A", to="0"), "not a level"),
         (lambda: MODEL.sample_twins(9, protected="A", to=(0, 1)), "one level for each"),
         (lambda: MODEL.sample_twins(9, protected="A", to=0, resolving=["A"]), "both protected and"),

@@ -96,6 +96,7 @@ class StructuralModel:
         accepted = self._accepted_edges(names, resolving)
         quantiles = self._quantiles(rows, random_state)
         seen = self._observe(quantiles)
+        self._require_repeatable(quantiles, seen)
         twin = {name: _constant(name, level, seen[name]) for name, level in zip(names, levels, strict=True)}
         for name in nx.topological_sort(self._dag):
             if name not in names:
@@ -122,6 +123,10 @@ class StructuralModel:
             of the product of their weights. A predictor gives each row and its twin the same value if,
             and only if, its coefficients times these numbers sum to zero.
         """
+        if not isinstance(protected, str):
+            raise FairtwinError(
+                f"protected must be one name, not {protected!r}. Each has its own constraint."
+            )
         self._require_known(_names(features))
         open_paths = nx.restricted_view(self._dag, [], self._accepted_edges([protected], resolving))
         reached = nx.descendants(open_paths, protected)
@@ -154,8 +159,8 @@ class StructuralModel:
                     raise FairtwinError(f"{item!r} cannot be both protected and resolving.")
                 accepted.update(self._dag.in_edges(item))
                 continue
-            edge = parse_edge(item) if isinstance(item, str) else tuple(item)
-            if len(edge) != 2 or not self._dag.has_edge(*edge):
+            edge = parse_edge(item) if isinstance(item, str) else item
+            if not isinstance(edge, tuple | list) or len(edge) != 2 or not self._dag.has_edge(*edge):
                 raise FairtwinError(f"The resolving edge {item!r} is not an edge of the model.")
             accepted.add((edge[0], edge[1]))
         return accepted
@@ -173,13 +178,29 @@ class StructuralModel:
             seen[name] = self._evaluate(name, quantiles[name], seen)
         return seen
 
+    def _require_repeatable(self, quantiles: Columns, seen: Columns) -> None:
+        """A mechanism with randomness of its own would give twins that are silently wrong."""
+        for name, u in quantiles.items():
+            if not pd.Series(self._evaluate(name, u, seen)).equals(pd.Series(seen[name])):
+                raise FairtwinError(
+                    f"The mechanism of {name!r} gave other values for the same inputs, so its twins are "
+                    "not defined. Take all its randomness from u, as in norm.ppf(u)."
+                )
+
     def _evaluate(self, name: str, u: np.ndarray, inputs: Columns) -> np.ndarray:
         parents, function = self._mechanisms[name]
-        # Copies, so that a mechanism that works in place cannot change another variable.
-        if isinstance(parents, Mapping):
-            values = function(u.copy()) + sum(weight * inputs[p] for p, weight in parents.items())
-        else:
-            values = function(u.copy(), *(inputs[p].copy() for p in parents))
+        linear = isinstance(parents, Mapping)
+        arguments = [] if linear else parents
+        try:
+            # Copies, so that a mechanism that works in place cannot change another variable.
+            values = function(u.copy(), *(inputs[p].copy() for p in arguments))
+            if isinstance(parents, Mapping):
+                values = values + sum(weight * inputs[p] for p, weight in parents.items())
+        except Exception as error:
+            call = f"function({', '.join(['u', *arguments])})"
+            added = ", plus the weighted sum of its parents" if linear else ""
+            error.add_note(f"In the mechanism of {name!r}, which is {call} on arrays{added}.")
+            raise
         if np.shape(values) != u.shape:
             raise FairtwinError(
                 f"The mechanism of {name!r} must return one value for each of {len(u):,} rows, "

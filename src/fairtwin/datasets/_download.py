@@ -28,6 +28,8 @@ def locate(source: Source, folder: Folder) -> Path:
     import pooch
 
     if folder is not None:
+        if Path(folder).expanduser().is_file():
+            raise FairtwinError(f"{folder} is a file. Pass the folder that holds {source.name}.")
         paths = [Path(folder).expanduser() / name for name in (source.name, source.copy_path)]
         path = next(filter(Path.is_file, paths), None)
         if path is None:

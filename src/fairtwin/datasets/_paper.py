@@ -26,7 +26,7 @@ def paper_model(name: str, *, share: float = 0.5) -> StructuralModel:
     ['A', 'X1', 'X2', 'X3', 'Y']
     """
     require_choice("name", name, list(_MODELS))
-    if not 0 < share < 1:
+    if not isinstance(share, float) or not 0 < share < 1:
         raise FairtwinError(f"share must lie strictly between 0 and 1, not {share!r}.")
     return StructuralModel({"A": ([], lambda u: (u > share).astype(np.int64)), **_MODELS[name]})
 
