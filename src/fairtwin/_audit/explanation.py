@@ -74,13 +74,12 @@ def explain(
     columns = [] if model is None else model_columns(model, X, adapter, sample_weight)
     # The whole table is adapted, because without an id a row's draws depend on the identical rows before it.
     fitted, twins_of = fitted_with_twins(adapter, X, sample_weight)
-    person, twin, ranks = (
-        to_pandas(take_rows(frame, np.array([place]))) for frame in (X, twins_of(), fitted.quantiles(X))
-    )
+    person, twin = (to_pandas(take_rows(frame, np.array([place]))) for frame in (X, twins_of()))
+    ranks = to_pandas(adapter.quantiles(X)) if fitted is adapter else pd.DataFrame(twins_of.quantiles())
     steps = pd.DataFrame([entry for entry in _in_order(fitted) if entry["variable"] in cells.columns])
     names = steps["variable"].tolist()
     steps["value"] = pd.Series([person[name].tolist()[0] for name in names], dtype=object)
-    steps["quantile"] = [float(ranks[name].iloc[0]) if name in ranks else np.nan for name in names]
+    steps["quantile"] = [float(ranks[name].iloc[place]) if name in ranks else np.nan for name in names]
     steps["twin"] = pd.Series([twin[name].tolist()[0] for name in names], dtype=object)
     if model is None:
         return steps

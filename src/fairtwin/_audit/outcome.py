@@ -34,7 +34,7 @@ class Outcome:
         name = study.plan.outcome
         if name not in study.before:
             return None
-        levels, values, assumed = study.plan.levels.get(name), study.before[name], favourable is None
+        levels, values, assumed = outcome_levels(study), study.before[name], favourable is None
         options = levels or np.unique(values[np.isfinite(values)])
         chosen = None if assumed else position(favourable, options)
         if chosen is None and not assumed and favourable not in DIRECTIONS:
@@ -54,7 +54,8 @@ class Outcome:
                     f"The outcome {name!r} has no order, so favourable must be one of {listing(levels)}."
                 )
             chosen = 0 if favourable == "low" else len(levels) - 1
-        return cls(name, label(options[chosen]), chosen if levels else options[chosen], assumed)
+        code = chosen if name in study.plan.levels else options[chosen]
+        return cls(name, label(options[chosen]), code, assumed)
 
     @property
     def numeric(self) -> bool:
@@ -66,6 +67,15 @@ class Outcome:
         if self.level_values is not None:
             return np.append(self.level_values, np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
         return np.where(np.isfinite(values), values if self.numeric else values == self.code, np.nan)
+
+
+def outcome_levels(study: Study) -> tuple | None:
+    """The outcome's levels in order, counting the two values of a binary number. None for other numbers."""
+    name = study.plan.outcome
+    if name in study.plan.levels or name not in study.before or study.plan.kinds[name] != "binary":
+        return study.plan.levels.get(name)
+    seen = set(study.before[name][np.isfinite(study.before[name])].tolist())
+    return (0, 1) if seen <= {0, 1} else tuple(sorted(seen))
 
 
 def outcome_gaps(study: Study, outcome: Outcome) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from fairtwin._audit.decisions import decisions, reference_code
 from fairtwin._audit.distributions import distributions
 from fairtwin._audit.estimates import mean
 from fairtwin._audit.frames import select_columns
-from fairtwin._audit.outcome import DIRECTIONS, Outcome, outcome_gaps
+from fairtwin._audit.outcome import DIRECTIONS, Outcome, outcome_gaps, outcome_levels
 from fairtwin._audit.overview import graph_and_plan, headline, row_counts
 from fairtwin._audit.pay import check_unit, pay_gaps
 from fairtwin._audit.people import furthest_people
@@ -203,7 +203,7 @@ def _meanings(
     if own is None:
         return outcome, None
     wishes = (options[name] for name in ("favourable", "favourable_scores", "threshold"))
-    rule = Rule.of(own, study.weights, study.plan.levels.get(study.plan.outcome), *wishes)
+    rule = Rule.of(own, study.weights, outcome_levels(study), *wishes)
     if rule.assumed:
         what = (
             f"{rule.direction} scores are" if rule.decision is None else f"the decision {rule.decision!r} is"

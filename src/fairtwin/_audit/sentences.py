@@ -48,18 +48,18 @@ def _gap(results: Results) -> Iterator[str]:
         f"{' percentage points' * is_share}{f' (95% interval {span})' if span else ''}."
     )
     if parts := outcome["parts"]:
-        pieces = [f"{gap(parts['direct']['value'])} is direct"]
+        through = _few(outcome["mediators"], "variables that the group affects")
+        background = _few(outcome["background"], "background variables")
+        pieces = [f"{gap(parts['direct']['value'])} is direct, between people who are otherwise alike"]
         if outcome["mediators"]:
-            pieces.append(f"{gap(parts['indirect']['value'])} passes through {_few(outcome['mediators'])}")
+            pieces.append(f"{gap(parts['indirect']['value'])} passes through {through}")
         if outcome["background"]:
-            pieces.append(
-                f"{gap(parts['spurious']['value'])} comes from differences in {_few(outcome['background'])}"
-            )
+            pieces.append(f"{gap(parts['spurious']['value'])} comes from differences in {background}")
         yield f"Of that, {'; '.join(pieces)}."
 
 
-def _few(names: list[str]) -> str:
-    return joined(names) if len(names) <= 3 else f"{len(names)} variables such as {joined(names[:2])}"
+def _few(names: list[str], what: str) -> str:
+    return joined(names) if len(names) <= 3 else f"{len(names)} {what}"
 
 
 def _remaining(results: Results) -> Iterator[str]:

@@ -26,7 +26,7 @@ def require_adapter(adapter: Any) -> None:
         )
 
 
-def fitted_with_twins(adapter: FairAdapter, X: Frame, sample_weight: Any) -> tuple[FairAdapter, Callable]:
+def fitted_with_twins(adapter: FairAdapter, X: Frame, sample_weight: Any) -> tuple[FairAdapter, Any]:
     """Return the adapter, or a fitted copy, and a function from a draw's number to X's twins."""
     if hasattr(adapter, "plan_"):
         return adapter, lambda draw=0: adapter.transform(X, draw=draw)
