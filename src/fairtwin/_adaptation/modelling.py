@@ -35,7 +35,8 @@ def fit_mechanisms(
             seed=salt(options.seed, "learner", name) >> 33,
             held_out=held_out or name in walk.ranks,
             causes=tuple(index for index, source in enumerate(mechanism.inputs) if source in parents),
-            group_matters=evidence * any(parent in roles.protected for parent in parents),
+            group_is_cause=any(parent in roles.protected for parent in parents),
+            group_matters=evidence,
         )
         mechanism.values = _fit_present(options.fitters[name], problem)
         adapts_presence = options.adapt_missing and mechanism.step.moves and name != roles.outcome

@@ -40,7 +40,13 @@ class Problem:
     seed: int
     held_out: bool = True  # Whether the model will be asked about training rows.
     causes: tuple[int, ...] = ()  # The inputs that the graph names as parents, and so likely matter.
-    group_matters: float = 0.0  # From 0 to 1: how firmly graph and table say that the group has an effect.
+    group_is_cause: bool = False  # Whether it names the group as one.
+    group_matters: float = 0.0  # From 0 to 1: how surely the groups differ somewhere in the table.
+
+    @property
+    def trust(self) -> float:
+        """From 0 to 1: how firmly graph and table together say that the group acts on this variable."""
+        return self.group_matters * self.group_is_cause
 
 
 class Conditional(ABC):

@@ -1,4 +1,4 @@
-"""Check a saved model's arrays. The kernels check no bounds, so every index that they follow is proved here."""
+"""Check a saved model's arrays. The kernels check no bounds, so each index they follow is proved here."""
 
 from collections.abc import Mapping
 
@@ -8,6 +8,7 @@ from fairtwin.learners._conditional import Shape
 from fairtwin.learners._engine.lanes import padded
 from fairtwin.learners._engine.parts import (
     BINS,
+    GRID,
     NO_DESIGN,
     NO_FEATURES,
     NO_FOREST,
@@ -20,7 +21,7 @@ from fairtwin.learners._engine.parts import (
 _REALS = np.zeros(0)
 _TEMPLATE = Model(
     NO_DESIGN,
-    Latent(_REALS, _REALS, np.zeros((0, 0, 0, 0)), _REALS, _REALS, _REALS),
+    Latent(_REALS, _REALS, np.zeros((0, 0, 0, 0)), _REALS, _REALS, _REALS, _REALS),
     NO_FEATURES,
     NO_TABLES,
     NO_FOREST,
@@ -75,7 +76,9 @@ def _check_base(model: Model, shape: Shape) -> None:
         levels = shape.cardinalities[source]
         _require(levels > 0 and 0 <= start < len(design.level_columns) - levels, "an input's levels")
     _require(_rises(latent.values, latent.positions) and _rises(latent.cuts), "the scale")
-    _require(not len(latent.noise) or _rises(latent.noise, latent.noise_logits), "the noise")
+    _require(_rises(latent.noise, latent.noise_logits), "the noise")
+    shares = latent.noise_shares
+    _require(not len(shares) or (len(shares) == len(GRID) and _rises(shares)), "the noise's table")
     if shape.n_levels:
         levels = np.repeat(np.arange(shape.n_levels), 2)
         _require(

@@ -13,13 +13,13 @@ from fairtwin.learners._engine.row_kernels import describe
 from fairtwin.learners._engine.smooth import fit_smooth
 from fairtwin.learners._engine.tables import fit_tables
 from fairtwin.learners._engine.terms import Profile, profile
-from fairtwin.learners._engine.tied import fit_marginal, fit_ordered_logit, support_of
+from fairtwin.learners._engine.tied import fit_marginal, fit_ordinal, support_of
 
 CORRECTING = Growth(
-    trees=14, least_leaf=20, most_leaves=256, deepest=8, chance=0.002, tried=0.7, prior=2.0, validated=True
+    trees=14, least_leaf=20, most_leaves=256, deepest=8, chance=0.1, tried=0.7, prior=2.0, correcting=True
 )
 PLAIN = Growth(
-    trees=70, least_leaf=10, most_leaves=256, deepest=16, chance=1.0, tried=0.5, prior=1e-3, validated=False
+    trees=70, least_leaf=10, most_leaves=256, deepest=16, chance=1.0, tried=0.5, prior=1e-3, correcting=False
 )
 
 
@@ -30,14 +30,16 @@ def fit_auto(problem: Problem) -> EngineModel:
     if problem.shape.n_levels or len(support.values) == 1:
         design, latent, classes = fit_marginal(problem, support, len(support.values))
     elif support.is_tied:
-        design, latent, classes = fit_ordered_logit(problem, profiles, support, classes=24)
+        design, latent, classes = fit_ordinal(problem, profiles, support, classes=24)
     else:
         design, latent, classes = fit_smooth(problem, profiles)
     model = Model(design, latent, NO_FEATURES, NO_TABLES, NO_FOREST)
     place, chances = describe(model, *problem.rows)
     features: list[Feature] = []
     if len(latent.cuts) > 3 or problem.shape.n_levels:
-        features, tables = fit_tables(problem, profiles, classes, chances)
+        # Noise in a tied variable's table averages out along its order, and is small beside its draws.
+        trust = problem.trust if support.is_tied and not problem.shape.n_levels else 0.0
+        features, tables = fit_tables(problem, profiles, classes, chances, trust)
         model = model._replace(features=flatten(features), tables=tables)
         place, chances = describe(model, *problem.rows)
     grown = fit_forest(problem, profiles, classes, place[0], chances, len(latent.cuts) - 1, CORRECTING)

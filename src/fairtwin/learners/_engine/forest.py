@@ -16,7 +16,7 @@ from fairtwin.learners._engine.row_kernels import encode, sum_leaves
 from fairtwin.learners._engine.terms import Profile, profile
 
 _DIRECTIONS = LANES - 1
-_STRENGTHS = np.array([0.25, 0.5, 0.75, 1.0], np.float32)
+_STRENGTHS = np.array([0.1, 0.25, 0.4, 0.6, 0.8, 1.0], np.float32)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class Growth:
     chance: float  # How often noise alone would split a node on one feature.
     tried: float  # The share of the features tried at each node.
     prior: float  # Rows' worth of trust in the uncorrected probabilities, for each leaf and class.
-    validated: bool  # Whether out-of-bag loss decides how much of the correction to keep.
+    # A correcting forest splits on the group first, since the groups' differences seldom show in one split,
+    # and out-of-bag loss decides how much of it to keep.
+    correcting: bool
 
 
 def _halves() -> list[int]:
@@ -65,22 +67,27 @@ def fit_forest(
     limits = float(least), float(chdtri(freedom, growth.chance)), float(tried), growth.deepest
     bounds = np.searchsorted(problem.rows.folds, np.arange(FOLDS + 1))
     folds = [np.arange(bounds[fold], bounds[fold + 1], dtype=np.uint32) for fold in range(FOLDS)]
+    sources = [feature.source for feature in features]
+    first = sources.index(len(profiles)) if growth.correcting and len(profiles) in sources else -1
+
+    def strength(forest: Forest, least_gain: float) -> float:
+        ratios = sum_leaves(forest, codes, problem.rows.folds, 0)
+        ratios /= len(forest.roots) // 2
+        return _best_strength(problem, classes, chances, ratios, least_gain)
+
     trees = []
     for number, mask in enumerate(_HALVES[: growth.trees]):
         rows = np.concatenate([folds[fold] for fold in range(FOLDS) if mask >> fold & 1])
-        nodes, spans, depth = kernels.grow(codes, sizes, targets, rows, limits, problem.seed + number)
+        nodes, spans, depth = kernels.grow(codes, sizes, targets, rows, limits, first, problem.seed + number)
         leaves = kernels.leaf_ratios(rows, spans, classes, problem.weights, chances, growth.prior)
         trees.append((nodes, leaves, depth))
-        if growth.validated and number == 3 and sum(depth > 0 for _, _, depth in trees) < 2:
+        if growth.correcting and number == 3 and not strength(_joined(trees), least_gain=0.5):
             return [], NO_FOREST
     forest = _joined(trees)
-    if growth.validated:
-        ratios = sum_leaves(forest, codes, problem.rows.folds, 0)
-        ratios /= len(trees) // 2
-        strength = _best_strength(problem, classes, chances, ratios)
-        if not strength:
+    if growth.correcting:
+        if not (kept := strength(forest, least_gain=3.0)):
             return [], NO_FOREST
-        forest = forest._replace(leaves=1 + np.float32(strength) * (forest.leaves - 1))
+        forest = forest._replace(leaves=1 + np.float32(kept) * (forest.leaves - 1))
     return features, forest
 
 
@@ -143,24 +150,25 @@ def _features(
 
 def _joined(trees: Sequence[tuple[np.ndarray, np.ndarray, int]]) -> Forest:
     roots = np.cumsum([0, *(len(nodes) for nodes, _, _ in trees[:-1])], dtype=np.int64)
-    first_leaf = 0
-    for (nodes, leaves, _), root in zip(trees, roots.tolist(), strict=True):
-        nodes[:, 2] += root
-        nodes[:, 3] += first_leaf
-        first_leaf += len(leaves)
+    first_leaves = np.cumsum([0, *(len(leaves) for _, leaves, _ in trees[:-1])])
+    nodes = np.concatenate([nodes for nodes, _, _ in trees])
+    offsets = np.stack([roots, first_leaves], axis=1).astype(np.uint32)
+    nodes[:, 2:] += np.repeat(offsets, [len(nodes) for nodes, _, _ in trees], axis=0)
     return Forest(
         roots,
         np.array([depth for _, _, depth in trees], np.int64),
         np.array(_HALVES[: len(trees)], np.int64),
-        np.concatenate([nodes for nodes, _, _ in trees]),
+        nodes,
         np.concatenate([leaves for _, leaves, _ in trees]),
     )
 
 
-def _best_strength(problem: Problem, classes: np.ndarray, chances: np.ndarray, ratios: np.ndarray) -> float:
+def _best_strength(
+    problem: Problem, classes: np.ndarray, chances: np.ndarray, ratios: np.ndarray, least_gain: float
+) -> float:
     """Return the share of the forest's correction that has the least out-of-bag log loss, if it helps."""
     own = ratios[np.arange(len(classes)), classes] - 1
     mean = np.einsum("ik,ik->i", chances, ratios) - 1
     strengths = _STRENGTHS[:, None]
     gains = np.log((1 + strengths * own) / (1 + strengths * mean)) @ problem.weights.astype(np.float32)
-    return float(_STRENGTHS[gains.argmax()]) if gains.max() > 3 else 0.0
+    return float(_STRENGTHS[gains.argmax()]) if gains.max() > least_gain else 0.0

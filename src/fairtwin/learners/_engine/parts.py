@@ -11,6 +11,8 @@ import numpy as np
 
 BINS = 32
 FAR = 1e6  # Stands for infinity on the latent scale.
+REACH, STEPS = 20, 32  # A tied variable's noise is tabulated from -REACH to REACH, at STEPS points a unit.
+GRID = np.arange(-REACH * STEPS, REACH * STEPS + 1) / STEPS
 
 
 class Design(NamedTuple):
@@ -30,15 +32,16 @@ class Design(NamedTuple):
 class Latent(NamedTuple):
     """The base distribution: latent(v) = location + spread * noise, cut into K classes.
 
-    A tied variable's noise is logistic, a tied value covers a stretch of the latent scale, and the
-    classes are ranges of values. A smooth variable has its own noise curve, whose ranks the classes cut.
+    A tied variable has spread one, a tied value covers a stretch of the latent scale, and the classes
+    are ranges of values. A smooth variable's classes are ranges of its noise's ranks.
     """
 
     values: np.ndarray  # (M,) knots of the scale; a tied value appears twice
     positions: np.ndarray  # (M,) their latent positions
     coefficients: np.ndarray  # (V, groups, 2, columns): location and log spread
-    noise: np.ndarray  # (R,) knots of the noise curve; empty for a tied variable
+    noise: np.ndarray  # (R,) knots of the noise curve
     noise_logits: np.ndarray  # (R,) the logit of the noise's distribution function at those knots
+    noise_shares: np.ndarray  # (len(GRID),) that function on the grid, if the variable is tied; else empty
     cuts: np.ndarray  # (K + 1,) class boundaries, from -FAR to FAR
 
 

@@ -4,7 +4,7 @@ All groups share one set of coefficients. The largest group is the reference, an
 depart from it block by block, so that small groups borrow strength and shared errors cancel.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 
 from fairtwin.learners._conditional import FOLDS, Problem
 from fairtwin.learners._engine import regression_kernels as kernels
+from fairtwin.learners._engine.beliefs import Belief, location_belief
 from fairtwin.learners._engine.row_kernels import expand
 from fairtwin.learners._engine.terms import Block, design_of, in_column_order
 
@@ -24,7 +25,6 @@ _COSTS = {
     "hinges": (1.0, 2.0),
     "product": (2.0, 3.0),
 }
-_GROUP_VARIANCE, _CAUSE_VARIANCE = 0.25, 0.02
 _MOST_DEPARTURES = 200
 _ROWS_FOR_SLOPES = 50
 _INTERCEPT = Block("intercept", (-1, -1), [((), ())])
@@ -66,15 +66,8 @@ class Regression:
         self._starts = np.array(starts)
         self._sizes = np.diff(starts)
         self._costs = np.array([_COSTS[block.kind][departs] for block, departs in self._keys])
-        self._floors = np.array([self._floor(*key) for key in self._keys])
         self._variances = np.array([(priors or {}).get(key, _first_variance(*key)) for key in self._keys])
         self._active = np.array([priors is None or key in priors for key in self._keys])
-
-    def _floor(self, block: Block, departs: bool) -> float:
-        """Return the least prior variance, in units of the noise, of an effect that the graph vouches for."""
-        if block is _INTERCEPT:
-            return _GROUP_VARIANCE * self.problem.group_matters
-        return _CAUSE_VARIANCE * (block.kind == "line" and not departs and block.inputs[0] in self.problem.causes)
 
     def weigh(self, weights: np.ndarray) -> Self:
         """Set the rows' weights for the fits that follow."""
@@ -88,12 +81,22 @@ class Regression:
         return self._matrix, groups, self._slots, column, self._bounds, len(self.parameters)
 
     def fit(
-        self, response: np.ndarray, *, sweeps: int, noise: float | None = None, caution: float = 1
+        self,
+        response: np.ndarray,
+        *,
+        sweeps: int,
+        noise: float | None = None,
+        caution: float = 1.0,
+        trust: float = 0.0,
+        belief: Callable[[Problem, Block, bool], Belief] = location_belief,
     ) -> Self:
-        """Fit, after some sweeps that revise the priors. `caution` scales the blocks' costs.
+        """Fit, after some sweeps that revise the priors.
 
         `noise` is the variance of a row of weight one. It is estimated unless given.
+        `caution` scales the blocks' costs, and `trust`, from 0 to 1, waives those of the groups' departures.
         """
+        costs = caution * self._costs - 4 * trust * np.array([departs for _, departs in self._keys])
+        beliefs = np.array([belief(self.problem, *key) for key in self._keys])
         weighted = self._weights * response
         gram, moments = self._grams[0], kernels.moments(*self._arguments(weighted))[0]
         squares, rows = float(weighted @ response), float(self.problem.weights.sum())
@@ -109,7 +112,7 @@ class Regression:
                     continue
                 self.noise, estimate = before, self.noise
             self._active = kernels.revise_priors(
-                covariance, mean, self._starts, caution * self._costs, self.noise * self._floors, self._variances
+                covariance, mean, self._starts, costs, beliefs * (self.noise, 1.0), self._variances
             )
             if noise is None:
                 self.noise = estimate
@@ -138,7 +141,7 @@ class Regression:
         return kernels.fitted(self._matrix, self.problem.rows.groups, self.coefficients())
 
     def views(self, response: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Refit without each fold, then with all, and return the (FOLDS + 1, groups, columns) coefficients."""
+        """Refit without each fold, then with all. Return the (FOLDS + 1, groups, columns) coefficients."""
         self._bounds = np.searchsorted(self.problem.rows.folds, np.arange(FOLDS + 1))
         grams = kernels.gram(*self._arguments(weights))
         moments = kernels.moments(*self._arguments(weights * response))

@@ -78,6 +78,23 @@ def fitted(matrix: Matrix, groups: Array, coefficients: Array) -> Array:
 
 
 @kernel
+def _gain(precisions: Array, scores: Array, variance: float) -> float:
+    """Return what one block, at this prior variance, adds to the log marginal likelihood."""
+    gain = 0.0
+    for k in range(len(scores)):
+        inflation = 1.0 + variance * precisions[k]
+        gain += 0.5 * (scores[k] ** 2 * variance / inflation - math.log(inflation))
+    return gain
+
+
+@kernel
+def _believed_variance(precisions: Array, scores: Array, slab: float, log_odds: float) -> float:
+    """Return the variance that shrinks a block as a spike-and-slab prior's posterior mean would."""
+    belief = 1.0 / (1.0 + math.exp(-log_odds - _gain(precisions, scores, slab)))
+    return belief * slab / (1.0 + (1.0 - belief) * slab * precisions[0])
+
+
+@kernel
 def _best_variance(precisions: Array, scores: Array) -> tuple[float, float]:
     """Return the prior variance that maximises one block's marginal likelihood, and the gain in its log."""
     strength = signal = 1e-300
@@ -87,10 +104,7 @@ def _best_variance(precisions: Array, scores: Array) -> tuple[float, float]:
     best, best_gain = 0.0, 0.0
     variance = 0.05 / strength
     for _ in range(64):
-        gain = 0.0
-        for k in range(len(scores)):
-            inflation = 1.0 + variance * precisions[k]
-            gain += 0.5 * (scores[k] ** 2 * variance / inflation - math.log(inflation))
+        gain = _gain(precisions, scores, variance)
         if gain > best_gain:
             best, best_gain = variance, gain
         elif variance * strength**2 > 100.0 * signal:
@@ -100,13 +114,15 @@ def _best_variance(precisions: Array, scores: Array) -> tuple[float, float]:
 
 
 @kernel
-def revise_priors(covariance: Array, mean: Array, starts: Array, costs: Array, floors: Array, variances: Array) -> Array:
+def revise_priors(
+    covariance: Array, mean: Array, starts: Array, costs: Array, beliefs: Array, variances: Array
+) -> Array:
     """Choose each block's prior variance in turn, last block first, by marginal likelihood.
 
     The posterior's covariance (P, P) and mean (P,) and the (B,) variances are updated in place. Block b
     spans parameters starts[b] to starts[b + 1]; block 0, the intercept, keeps its variance. A block whose
     gain in log likelihood is below its cost is switched off, and it fades in over the next 2.5.
-    No variance falls below its floor.
+    `beliefs` (B, 2) gives the variance and log odds of an effect that is expected, which set a floor.
     Returns which blocks are on.
     """
     active = np.ones(len(costs), np.bool_)
@@ -121,7 +137,7 @@ def revise_priors(covariance: Array, mean: Array, starts: Array, costs: Array, f
                 scores[k] += axes[j, k] * mean[first + j] / spreads[k]
         variance, gain = _best_variance(precisions, scores)
         variance *= min(max((gain - costs[b]) / 2.5, 0.0), 1.0) ** 2
-        variance = max(variance, floors[b])
+        variance = max(variance, _believed_variance(precisions, scores, beliefs[b, 0], beliefs[b, 1]))
         active[b] = variance * precisions[0] > 1e-3
         variance = min(max(variance, 1e-3 / precisions[0]), 1e4)
         change = 1.0 / variance - 1.0 / variances[b]
@@ -139,51 +155,3 @@ def revise_priors(covariance: Array, mean: Array, starts: Array, costs: Array, f
             for k in range(len(mean)):
                 covariance[j, k] -= update[j, k]
     return active
-
-
-@kernel
-def logistic_step(
-    low: Array, high: Array, indices: Array, locations: Array, weights: Array
-) -> tuple[Array, Array]:
-    """Return the working response and weights of one Newton step of an ordered logit.
-
-    Row i lies between the cut points low[indices[i]] and high[indices[i]].
-    """
-    low_odds, high_odds = np.exp(-low), np.exp(-high)
-    response, working = np.empty(len(indices)), np.empty(len(indices))
-    for i in range(len(indices)):
-        factor = math.exp(min(max(locations[i], -300.0), 300.0))
-        below = 1.0 / (1.0 + factor * low_odds[indices[i]])
-        above = 1.0 / (1.0 + factor * high_odds[indices[i]])
-        slope = below + above - 1.0
-        curvature = max(below * (1.0 - below) + above * (1.0 - above), 0.02 * abs(slope), 1e-6)
-        response[i], working[i] = locations[i] + slope / curvature, weights[i] * curvature
-    return response, working
-
-
-@kernel
-def marginal_curve(locations: Array, weights: Array) -> tuple[Array, Array]:
-    """Return latent points, and the logit of the share of rows that an ordered logit puts below each."""
-    least = most = locations[0]
-    for location in locations:
-        least, most = min(least, location), max(most, location)
-    least, most = max(least, -250.0), min(most, 250.0)
-    step = max(0.25, (most - least) / 400)
-    masses = np.zeros(int((most - least) / step) + 2)
-    for i in range(len(locations)):
-        at = (min(max(locations[i], least), most) - least) / step
-        masses[int(at)] += weights[i] * (1.0 - at + int(at))
-        masses[int(at) + 1] += weights[i] * (at - int(at))
-    margin = int(20.0 / step)
-    points, logits = np.empty(len(masses) + 2 * margin), np.empty(len(masses) + 2 * margin)
-    reach = len(masses) + margin
-    chances = np.empty(2 * reach + 1)
-    for d in range(len(chances)):
-        chances[d] = 1.0 / (1.0 + math.exp((reach - d) * step))
-    for j in range(len(points)):
-        below = above = 1e-300
-        for m in range(len(masses)):
-            below += masses[m] * chances[reach + j - margin - m]
-            above += masses[m] * chances[reach - j + margin + m]
-        points[j], logits[j] = least + (j - margin) * step, math.log(below / above)
-    return points, logits

@@ -10,7 +10,17 @@ import numpy as np
 
 from fairtwin._jit import kernel
 from fairtwin.learners._engine.lanes import LANES, add, load, multiply, splat, store, total
-from fairtwin.learners._engine.parts import BINS, Design, Features, Forest, Latent, Model, Tables
+from fairtwin.learners._engine.parts import (
+    BINS,
+    REACH,
+    STEPS,
+    Design,
+    Features,
+    Forest,
+    Latent,
+    Model,
+    Tables,
+)
 
 Array = np.ndarray
 BLOCK = 256
@@ -81,7 +91,7 @@ def locate(
     coefficients = latent.coefficients
     terms = evaluate_terms(design, X, start, stop)
     place = np.ones((2, stop - start))
-    for part in range(2 if len(latent.noise) else 1):
+    for part in range(1 if len(latent.noise_shares) else 2):
         for i in range(stop - start):
             view, group = folds[start + i] if len(coefficients) > 1 else 0, groups[start + i]
             sums = coefficients[view, group, part, 0]
@@ -130,24 +140,27 @@ def encode(features: Features, X: Array, groups: Array, locations: Array, start:
 @kernel
 def _base_chances(latent: Latent, locations: Array) -> Array:
     """Return the (rows, padded K) float32 class probabilities of the base distribution."""
-    cuts = latent.cuts
+    cuts, shares = latent.cuts, latent.noise_shares
     classes = len(cuts) - 1
     width = (classes + LANES - 1) // LANES * LANES
     chances = np.zeros((len(locations), width), np.float32)
-    odds, below = np.empty(classes + 1), np.empty(classes + 1)
-    for k in range(classes + 1):
-        odds[k] = math.exp(-cuts[k])
-    shifts = not len(latent.noise)
     for i in range(len(locations)):
-        if i and (not shifts or locations[i] == locations[i - 1]):
+        if i and (not len(shares) or locations[i] == locations[i - 1]):
             for k in range(0, width, LANES):
                 store(chances, i * width + k, load(chances, (i - 1) * width + k))
             continue
-        factor = math.exp(min(max(locations[i], -300.0), 300.0)) if shifts else 1.0
-        for k in range(classes + 1):
-            below[k] = 1.0 / (1.0 + factor * odds[k])
-        for k in range(classes):
-            chances[i, k] = below[k + 1] - below[k] + 1e-12
+        below = 0.0
+        for k in range(1, classes):
+            if len(shares):
+                at = (cuts[k] - locations[i] + REACH) * STEPS
+                at = at if at > 0.0 else 0.0
+                at = at if at < 2 * REACH * STEPS - 1 else 2 * REACH * STEPS - 1
+                j = np.uint32(at)
+                upto = shares[j] + (at - j) * (shares[j + np.uint32(1)] - shares[j])
+            else:
+                upto = _expit(cuts[k])
+            chances[i, k - 1], below = upto - below + 1e-12, upto
+        chances[i, classes - 1] = 1.0 - below + 1e-12
     return chances
 
 
@@ -282,49 +295,73 @@ def _interpolate(knots: Array, images: Array, points: Array) -> tuple[Array, Arr
 
 
 @kernel
+def _class_bounds(latent: Latent, locations: Array, classes: Array) -> tuple[Array, Array]:
+    """Return the scores, under the base distribution, at which each row's given class begins and ends."""
+    cuts, tied = latent.cuts, len(latent.noise_shares) > 0
+    bounds = np.empty(2 * len(classes))
+    for i in range(len(classes)):
+        shift = locations[i] if tied else 0.0
+        bounds[i], bounds[len(classes) + i] = cuts[classes[i]] - shift, cuts[classes[i] + 1] - shift
+    if tied:
+        bounds = _interpolate(latent.noise, latent.noise_logits, bounds)[0]
+    return bounds[: len(classes)], bounds[len(classes) :]
+
+
+@kernel
 def _scores(latent: Latent, place: Array, chances: Array, values: Array, draws: Array) -> Array:
     """Return the score of each value under its row's distribution."""
-    cuts, smooth = latent.cuts, len(latent.noise) > 0
-    scores, high = _interpolate(latent.values, latent.positions, values)
+    cuts, tied = latent.cuts, len(latent.noise_shares) > 0
+    low, high = _interpolate(latent.values, latent.positions, values)
     for i in range(len(values)):
-        low = (scores[i] - place[0, i]) / place[1, i]
-        scores[i] = _logit_between(low, high[i] - place[0, i], draws[i]) if high[i] > scores[i] else low
-    if smooth:
-        scores = _interpolate(latent.noise, latent.noise_logits, scores)[0]
+        low[i], high[i] = (low[i] - place[0, i]) / place[1, i], (high[i] - place[0, i]) / place[1, i]
+    scores = _interpolate(latent.noise, latent.noise_logits, low)[0]
+    if tied:
+        high = _interpolate(latent.noise, latent.noise_logits, high)[0]
+        for i in range(len(values)):
+            if high[i] > scores[i]:
+                scores[i] = _logit_between(scores[i], high[i], draws[i])
     if len(cuts) == 2:
         return scores
+    cores = np.empty(len(values))
     for i in range(len(values)):
-        core, shift = min(max(scores[i], -_TAIL), _TAIL), 0.0 if smooth else place[0, i]
-        own, below, whole = 0, 0.0, 0.0
+        cores[i] = min(max(scores[i], -_TAIL), _TAIL)
+    points = _interpolate(latent.noise_logits, latent.noise, cores)[0] if tied else cores.copy()
+    for i in range(len(values) if tied else 0):
+        points[i] += place[0, i]
+    classes = _segments(cuts, points)
+    floors, ceilings = _class_bounds(latent, place[0], classes)
+    for i in range(len(values)):
+        below = above = 0.0
         for k in range(len(cuts) - 1):
-            if cuts[k] - shift < core:
-                own, below = k, whole
-            whole += chances[i, k]
-        floor = _expit(cuts[own] - shift)
-        share = (_expit(core) - floor) / max(_expit(cuts[own + 1] - shift) - floor, 1e-300)
-        below = min(max((below + share * chances[i, own]) / whole, 1e-14), 1.0 - 1e-14)
-        scores[i] += math.log(below / (1.0 - below)) - core
+            below += chances[i, k] * (k < classes[i])
+            above += chances[i, k] * (k > classes[i])
+        floor, own = _expit(floors[i]), chances[i, classes[i]]
+        share = min(max((_expit(cores[i]) - floor) / max(_expit(ceilings[i]) - floor, 1e-300), 0.0), 1.0)
+        odds = max(below + share * own, 1e-14) / max(above + (1.0 - share) * own, 1e-14)
+        scores[i] += math.log(odds) - cores[i]
     return scores
 
 
 @kernel
 def _values(latent: Latent, place: Array, chances: Array, scores: Array) -> Array:
     """Return the value at each score of its row's distribution: the inverse of `_scores`."""
-    cuts, smooth = latent.cuts, len(latent.noise) > 0
-    points = scores.copy()
-    for i in range(len(scores) if len(cuts) > 2 else 0):
-        core, shift = min(max(scores[i], -_TAIL), _TAIL), 0.0 if smooth else place[0, i]
-        whole = 0.0
-        for k in range(len(cuts) - 1):
-            whole += chances[i, k]
-        own, left = 0, _expit(core) * whole
-        while own < len(cuts) - 2 and left > chances[i, own]:
-            left -= chances[i, own]
-            own += 1
-        share = min(left / max(chances[i, own], 1e-300), 1.0)
-        points[i] += _logit_between(cuts[own] - shift, cuts[own + 1] - shift, share) - core
-    if smooth:
-        points = _interpolate(latent.noise_logits, latent.noise, points)[0]
+    n_classes, points = len(latent.cuts) - 1, scores.copy()
+    if n_classes > 1:
+        classes, shares = np.empty(len(scores), np.int64), np.empty(len(scores))
+        for i in range(len(scores)):
+            core, whole = min(max(scores[i], -_TAIL), _TAIL), 0.0
+            for k in range(n_classes):
+                whole += chances[i, k]
+            own, left = 0, _expit(core) * whole
+            while own < n_classes - 1 and left > chances[i, own]:
+                left -= chances[i, own]
+                own += 1
+            classes[i], shares[i] = own, min(left / max(chances[i, own], 1e-300), 1.0)
+            points[i] -= core
+        floors, ceilings = _class_bounds(latent, place[0], classes)
+        for i in range(len(scores)):
+            points[i] += _logit_between(floors[i], ceilings[i], shares[i])
+    points = _interpolate(latent.noise_logits, latent.noise, points)[0]
     for i in range(len(points)):
         points[i] = place[0, i] + place[1, i] * points[i]
     return _interpolate(latent.positions, latent.values, points)[0]

@@ -1,12 +1,12 @@
 """The base distribution of a variable without heavy ties: a location and a spread on a well-chosen scale."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import logit, ndtr, ndtri
 
 from fairtwin.learners._conditional import Problem
+from fairtwin.learners._engine.beliefs import spread_belief
 from fairtwin.learners._engine.parts import FAR, Design, Latent
 from fairtwin.learners._engine.regression import Regression
 from fairtwin.learners._engine.row_kernels import locate
@@ -29,7 +29,7 @@ def fit_smooth(problem: Problem, profiles: Sequence[Profile]) -> tuple[Design, L
     if products := promising_products(location.strongest_lines(12), problem.rows.X, residuals):
         location = Regression(problem, location.blocks + products).weigh(weights).fit(response, sweeps=3)
     additive = [block for block in location.blocks if block.kind != "product"]
-    spread = Regression(replace(problem, causes=(), group_matters=0.0), additive).weigh(weights)
+    spread = Regression(problem, additive).weigh(weights)
     log_spread = np.zeros(len(weights))
     for _ in range(2):
         fit = location.fitted()
@@ -39,7 +39,7 @@ def fit_smooth(problem: Problem, profiles: Sequence[Profile]) -> tuple[Design, L
         precision = weights * np.exp(-2 * np.maximum(log_spread - np.median(log_spread), -1.0))
         location.weigh(precision).fit(response, sweeps=2)
     design, coefficients = _join(location, response, precision, spread, spread_response)
-    latent = Latent(*scale, coefficients, np.zeros(1), np.zeros(1), np.array([-FAR, FAR]))
+    latent = Latent(*scale, coefficients, np.zeros(0), np.zeros(0), np.zeros(0), np.array([-FAR, FAR]))
     place = locate(design, latent, *problem.rows, 0, len(weights))
     noise = (positions - place[0]) / place[1]
     knots, logits = _noise_curve(noise, weights)
@@ -58,7 +58,8 @@ def _fit_spread(
     for sweeps in (2, 1):
         ratio = np.minimum(sizes / np.exp(log_spread), _ROWS_FOR_SPREAD)
         response = log_spread + ratio - 1
-        log_spread = spread.fit(response, sweeps=sweeps, noise=max(ratio.var(), 0.3), caution=1.5).fitted()
+        spread.fit(response, sweeps=sweeps, noise=max(ratio.var(), 0.3), caution=1.5, belief=spread_belief)
+        log_spread = spread.fitted()
     return response, log_spread
 
 

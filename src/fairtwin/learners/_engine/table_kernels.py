@@ -85,20 +85,29 @@ def dispersion(observed: Array, expected: Array, threshold: float) -> float:
                     excesses[used] = (seen - mean) ** 2 - chance * free
                     means[used], shares[used] = mean, (1.0 - share) * free
                     used += 1
-    variance, score = 0.05, 0.0
-    for attempt in range(4):
-        top = bottom = spread = 1e-30
-        for j in range(used):
-            weight = 1.0 / (1.0 + variance * means[j]) ** 2
-            top += weight * excesses[j]
-            bottom += weight * means[j] ** 2 * shares[j]
-            spread += 2.0 * (weight * means[j]) ** 2 * shares[j]
-        if attempt == 0:
-            score = top / math.sqrt(spread)
-        variance = min(top / bottom, 5.0)
-        if score <= threshold or variance <= 0.0:
-            return 0.0
+    # Small departures show only in large cells, and large ones in all: test against several sizes.
+    variance, score = 0.0, -np.inf
+    for supposed in (0.004, 0.03, 0.2):
+        estimate, z = _moment_estimate(excesses[:used], means[:used], shares[:used], supposed)
+        if z > score:
+            variance, score = estimate, z
+    if score <= threshold:
+        return 0.0
+    for _ in range(2):
+        variance = _moment_estimate(excesses[:used], means[:used], shares[:used], variance)[0]
     return variance * min((score - threshold) / 2.0, 1.0) ** 2
+
+
+@kernel
+def _moment_estimate(excesses: Array, means: Array, shares: Array, supposed: float) -> tuple[float, float]:
+    """Return the variance and its z-score, with the cells weighed as is best if it is near `supposed`."""
+    top = bottom = spread = 1e-30
+    for j in range(len(means)):
+        weight = 1.0 / (1.0 + supposed * means[j]) ** 2
+        top += weight * excesses[j]
+        bottom += weight * means[j] ** 2 * shares[j]
+        spread += 2.0 * (weight * means[j]) ** 2 * shares[j]
+    return min(max(top / bottom, 0.0), 5.0), top / math.sqrt(spread)
 
 
 @kernel

@@ -18,7 +18,8 @@ from fairtwin.learners._engine.terms import Profile
 
 _PASSES = 3
 _MOST_ENTRIES = 400_000  # A table that would be larger has no rows by group.
-_SHARED_Z, _GROUP_Z = 2.5, 2.0
+_Z = 2.5  # The z-score from which a table fades in.
+_TRUSTED_GROUP, _TRUSTED_INPUT = 0.3, 0.02  # The least dispersion by group, where its effect is trusted.
 
 
 @dataclass
@@ -33,9 +34,12 @@ class _Term:
 
 
 def fit_tables(
-    problem: Problem, profiles: Sequence[Profile], classes: np.ndarray, chances: np.ndarray
+    problem: Problem, profiles: Sequence[Profile], classes: np.ndarray, chances: np.ndarray, trust: float
 ) -> tuple[list[Feature], Tables]:
-    """Fit the tables, and return them with the features they read. `chances` is overwritten."""
+    """Fit the tables, and return them with the features they read. `chances` is overwritten.
+
+    With `trust` above zero, the groups' differences are corrected even where chance could explain them.
+    """
     X, groups, _ = problem.rows
     n_groups, width = problem.shape.n_groups, chances.shape[1]
     features = [
@@ -53,14 +57,21 @@ def fit_tables(
     ]
     for turn in range(_PASSES):
         for term in terms:
-            _update(term, problem, classes, chances, first=turn == 0, final=turn == _PASSES - 1)
+            _update(term, problem, classes, chances, trust, first=turn == 0, final=turn == _PASSES - 1)
         if turn or all(term.table is None for term in terms):
             terms = [term for term in terms if term.table is not None]
     return [term.feature for term in terms], _flatten(terms)
 
 
 def _update(
-    term: _Term, problem: Problem, classes: np.ndarray, chances: np.ndarray, *, first: bool, final: bool
+    term: _Term,
+    problem: Problem,
+    classes: np.ndarray,
+    chances: np.ndarray,
+    trust: float,
+    *,
+    first: bool,
+    final: bool,
 ) -> None:
     _, groups, folds = problem.rows
     size = term.feature.size
@@ -73,10 +84,11 @@ def _update(
     observed, expected = observed_by.sum(axis=0), expected_by.sum(axis=0)
     if not final:
         pooled = observed.sum(axis=1)[None], expected.sum(axis=1)[None]
-        term.shared = kernels.dispersion(*pooled, _SHARED_Z) if size > 1 else 1.0 * (term.table is not None)
+        term.shared = kernels.dispersion(*pooled, _Z) if size > 1 else 1.0 * (term.table is not None)
         # An input's departures by group wait until the group's own table has taken its part.
         if term.stride > 1 and (size == 1 or not first):
-            term.by_group = kernels.dispersion(observed, expected, _GROUP_Z)
+            floor = trust * (_TRUSTED_GROUP if size == 1 else _TRUSTED_INPUT)
+            term.by_group = max(kernels.dispersion(observed, expected, _Z), floor)
     if term.table is None and not term.shared and not term.by_group:
         return
     table = kernels.shrunken_table(observed, expected, term.shared, term.by_group)

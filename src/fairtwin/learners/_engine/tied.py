@@ -1,4 +1,4 @@
-"""The base distribution of a variable with ties: an ordered logit, whose cut points keep every heap."""
+"""The base distribution of a variable with ties: an ordinal regression, whose cut points keep every heap."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import logit, ndtri
 
 from fairtwin.learners._conditional import Problem
+from fairtwin.learners._engine.noises import Noise, best_noise, noise
+from fairtwin.learners._engine.ordinal_kernels import cut_points, newton_step
 from fairtwin.learners._engine.parts import FAR, NO_DESIGN, Design, Latent
 from fairtwin.learners._engine.regression import Regression
-from fairtwin.learners._engine.regression_kernels import logistic_step, marginal_curve
 from fairtwin.learners._engine.terms import Profile, additive_blocks, promising_products
 
 _HEAP = 0.01  # The share of a group's rows at one value that makes a variable tied.
@@ -70,35 +71,45 @@ def fit_marginal(problem: Problem, support: Support, classes: int) -> tuple[Desi
     """Return the distribution that ignores the inputs, and each training row's class."""
     coefficients = np.zeros((1, problem.shape.n_groups, 2, 1))
     low, high = (np.clip(logit(ranks), -FAR, FAR) for ranks in support.ranks())
-    return NO_DESIGN, *_latent(support, low, high, coefficients, classes)
+    return NO_DESIGN, *_latent(support, noise(), low, high, coefficients, classes)
 
 
-def fit_ordered_logit(
+def fit_ordinal(
     problem: Problem, profiles: Sequence[Profile], support: Support, classes: int
 ) -> tuple[Design, Latent, np.ndarray]:
     """Return the base distribution, and each training row's class."""
     weights, ranks = problem.weights, support.ranks()
-    logits = [logit(rank) for rank in ranks]
+    logits, shape = [logit(rank) for rank in ranks], noise()
     location, fit = _first_fit(problem, profiles, support)
 
-    def cut_points(locations: np.ndarray) -> list[np.ndarray]:
-        """Place the values so that the model's marginal distribution is the observed one."""
-        points, curve = marginal_curve(locations, weights)
-        return [np.interp(targets, curve, points, left=-FAR, right=FAR) for targets in logits]
+    def cuts(locations: np.ndarray) -> np.ndarray:
+        """Return where each value begins and ends, so that the model's margin is the observed one."""
+        return (
+            cut_points(shape.shares, locations, weights, np.stack(logits, axis=1).ravel())
+            .reshape(-1, 2)
+            .T.copy()
+        )
+
+    def working(locations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return newton_step(shape.shares, shape.tails, *cuts(locations), support.indices, locations, weights)
 
     for step in range(8):
-        response, working = logistic_step(*cut_points(fit), support.indices, fit, weights)
-        change = location.weigh(working).fit(response, sweeps=1, noise=1.0).fitted() - fit
+        response, precision = working(fit)
+        change = (
+            location.weigh(precision).fit(response, sweeps=1, noise=1.0, trust=problem.trust).fitted() - fit
+        )
         fit += np.clip(change, -2.5, 2.5)
-        if step and working @ change**2 < 0.02 * working.sum():
+        if step == 0 and len(support.values) > 2:
+            shape, stretch = best_noise(fit, (sum(ranks) / 2)[support.indices], weights)
+            fit *= stretch
+        if step and precision @ change**2 < 0.02 * precision.sum():
             break
-    response, working = logistic_step(*cut_points(fit), support.indices, fit, weights)
     if len(used := location.blocks_in_use()) < len(location.blocks):
         location = Regression(problem, used, location.priors())
         location.noise = 1.0
-    views = location.views(response, working)
+    views = location.views(*working(fit))
     coefficients = np.stack([views, np.zeros_like(views)], axis=2)
-    return location.design, *_latent(support, *cut_points(location.fitted()), coefficients, classes)
+    return location.design, *_latent(support, shape, *cuts(location.fitted()), coefficients, classes)
 
 
 def _first_fit(
@@ -112,7 +123,9 @@ def _first_fit(
     scores /= np.sqrt(masses @ scores**2)
     response = scores[support.indices]
     screen = (
-        Regression(problem, additive_blocks(profiles)).weigh(weights).fit(response, sweeps=1, caution=0.3)
+        Regression(problem, additive_blocks(profiles))
+        .weigh(weights)
+        .fit(response, sweeps=1, caution=0.3, trust=problem.trust)
     )
     fit = screen.fitted()
     products = promising_products(screen.strongest_lines(6), problem.rows.X, weights * (response - fit))
@@ -127,7 +140,7 @@ def _first_fit(
 
 
 def _latent(
-    support: Support, low: np.ndarray, high: np.ndarray, coefficients: np.ndarray, classes: int
+    support: Support, shape: Noise, low: np.ndarray, high: np.ndarray, coefficients: np.ndarray, classes: int
 ) -> tuple[Latent, np.ndarray]:
     """Assemble a Latent from where each value begins and ends on the latent scale."""
     values, atoms = support.values, support.atoms
@@ -142,8 +155,9 @@ def _latent(
         knots, positions = (-part[::-1] for part in _continued(-knots[::-1], -positions[::-1]))
     last_of_class = _class_ends(support, ends, classes)
     cuts = np.r_[-FAR, (high[last_of_class] + low[last_of_class + 1]) / 2, FAR]
-    empty = np.zeros(0)
-    latent = Latent(knots, np.maximum.accumulate(positions), coefficients, empty, empty, cuts)
+    latent = Latent(
+        knots, np.maximum.accumulate(positions), coefficients, shape.knots, shape.logits, shape.shares, cuts
+    )
     return latent, np.searchsorted(last_of_class, np.arange(len(values)))[support.indices]
 
 

@@ -95,12 +95,14 @@ def grow(
     targets: Array,
     rows: Array,
     limits: tuple[float, float, float, int],
+    first: int,
     seed: int,
 ) -> tuple[Array, Array, int]:
     """Grow one tree on `rows` (uint32), which it reorders so that each leaf's rows are together.
 
     `sizes` counts each feature's bins. `limits` holds a leaf's least weight, the chi-square that a split
     must beat, the share of the features tried at each node, and the greatest depth.
+    The root splits on the feature `first` whatever the gain, unless that is -1.
     Returns the nodes as in parts.Forest, each leaf's span of `rows`, and the depth reached.
     """
     least, threshold, tried, deepest = limits
@@ -115,7 +117,11 @@ def grow(
     while top >= 0:
         node, start, stop, depth = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
         feature, cut = -1, 0
-        if depth < deepest and n_nodes + 2 <= room:
+        if node == 0 and first >= 0:
+            alone = histograms[0, first * BINS * LANES :], sizes[first : first + 1]
+            feature, cut = _best_split(*alone, least, -1.0, 1.0, state)
+            feature = first if feature == 0 else -1
+        if feature < 0 and depth < deepest and n_nodes + 2 <= room:
             feature, cut = _best_split(histograms[top], sizes, least, threshold, tried, state)
         if feature < 0:
             nodes[node, 1], nodes[node, 2], nodes[node, 3] = _LEAF, node, n_leaves
