@@ -15,5 +15,9 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(final)
+    except OSError as error:
+        if error.filename in (scratch, str(scratch)):  # The user knows nothing of the scratch file.
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)

@@ -9,7 +9,9 @@ MAX_GROUPS = 200
 MAX_LEVELS = 2_000
 MAX_MAGNITUDE = 1e100
 MAX_FORMULA_CHARACTERS = 1_000
-MAX_MODEL_BYTES = 4_000_000_000
+MAX_MODEL_BYTES = 1_000_000_000  # Unpacked.
+MAX_MODEL_INDEX_BYTES = 50_000_000
 
 SMALL_GROUP = 100  # A group with fewer rows gets a warning.
 FIT_ROWS = 250_000  # A larger table is fitted on a sample of this size.
+STREAM_ROWS = 2_000_000  # The different rows of a stream whose repeats are counted from batch to batch.

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from fairtwin._adaptation import inspection, saving
+from fairtwin._adaptation.draws import Tally
 from fairtwin._adaptation.fitted import Fitted
 from fairtwin._adaptation.options import Options
 from fairtwin._adaptation.sampling import sample_batches
@@ -167,7 +168,9 @@ class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         """Fit on a stream of frames, in bounded memory, through a sample that keeps small groups whole."""
         _require_columns_only(None, sample_weight)
         options = Options(self.get_params(deep=False))
-        return self.fit(sample_batches(batches, options.roles.protected, options.seed), None, sample_weight)
+        return self.fit(
+            sample_batches(_stream(batches), options.roles.protected, options.seed), None, sample_weight
+        )
 
     def transform(self, X: Frame, *, to: Any = None, draw: int = 0) -> Frame:
         """Return the twins of new rows. For the training rows, use `fit_transform`.
@@ -182,9 +185,14 @@ class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         return self._as_requested(self._transform(X, to=to, draw=draw))
 
     def transform_batches(self, batches: Iterable[Frame], *, to: Any = None) -> Iterator[Frame]:
-        """Yield the twins of each frame of a stream. Identical rows split in the right shares across frames."""
-        for number, frame in enumerate(batches):
-            yield self._as_requested(self._transform(frame, to=to, batch=number))
+        """Yield the twins of each frame of a stream: those that `transform` gives for the frames joined.
+
+        Without an id column that holds for the first two million different rows. Later ones get
+        independent draws in each frame, so identical rows still split in the right shares.
+        """
+        self._learned.walk.schema.target(to)
+        tally = Tally() if self._learned.id_column is None else None
+        return (self._as_requested(self._transform(part, to=to, tally=tally)) for part in _stream(batches))
 
     def transform_record(self, record: Mapping[str, Any], *, to: Any = None) -> dict[str, Any]:
         """Return one person's twin, as `transform` would for that row alone. It is safe from many threads."""
@@ -217,7 +225,8 @@ class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         twins, plan = self._twins_of(X, twins), self._learned.plan
         first = [name for name in (self._learned.id_column, *plan.protected) if name is not None]
         both = set(column_names(X)).intersection(column_names(twins))
-        return inspection.side_by_side(X, twins, first, [name for name in plan.adapted if name in both])
+        first, adapted = ([name for name in names if name in both] for names in (first, plan.adapted))
+        return inspection.side_by_side(X, twins, first, adapted)
 
     def summary(self, X: Frame, twins: Frame = None, sample_weight: Any = None) -> pd.DataFrame:
         """Return each adapted column's gap before and after, and the share of its cells that changed.
@@ -261,7 +270,7 @@ class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         return self._fitted
 
     def _fit(self, X: Frame, y: Any, sample_weight: Any, *, held_out: bool = True) -> Callable[..., Frame]:
-        """Fit, and return a function of `to` and `draw` that gives the training rows' twins, outcome included."""
+        """Fit, and return a function of `to` and `draw` that gives the training rows' twins and labels."""
         options = Options(self.get_params(deep=False))
         table = _with_outcome(X, y, options.roles.outcome)
         fitted, people, types = train(options, table, sample_weight, held_out=held_out)
@@ -279,17 +288,27 @@ class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         self.feature_names_in_, self.n_features_in_ = np.array(names, dtype=object), len(names)
 
     def _transform(
-        self, X: Frame, *, to: Any = None, draw: int = 0, batch: int = 0, widen: bool = False
+        self,
+        X: Frame,
+        *,
+        to: Any = None,
+        draw: int = 0,
+        batch: int = 0,
+        widen: bool = False,
+        tally: Tally | None = None,
     ) -> Frame:
         if not isinstance(draw, Integral):
             raise FairtwinError(f"draw must be a whole number, not {draw!r}.")
         fitted, threads = self._learned, thread_count(self.n_jobs)
+        people, types = fitted.read(X, threads)
+        if tally is not None:
+            tally.count_on(people.keys, people.occurrences)
         return fitted.twins(
-            X, *fitted.read(X, threads), to=to, draw=draw, threads=threads, batch=batch, widen=widen
+            X, people, types, to=to, draw=int(draw), threads=threads, batch=batch, widen=widen
         )
 
     def _twins_of(self, X: Frame, twins: Frame) -> Frame:
-        if twins is not None and len(twins) != len(X):
+        if twins is not None and column_names(twins) and column_names(X) and len(twins) != len(X):
             raise FairtwinError(
                 f"There are {len(twins):,} twins for {len(X):,} rows. Pass the twins of these rows."
             )
@@ -343,6 +362,15 @@ def load(path: str | os.PathLike[str]) -> FairAdapter:
 
 def _is_dask(frame: Any) -> bool:
     return type(frame).__module__.startswith("dask")
+
+
+def _stream(batches: Iterable[Frame]) -> Iterable[Frame]:
+    if hasattr(batches, "columns") or not isinstance(batches, Iterable):
+        raise FairtwinError(
+            f"batches must be a list or an iterator of frames, not {type(batches).__name__}. "
+            "For one table, call fit or transform."
+        )
+    return batches
 
 
 def _require_columns_only(y: Any, sample_weight: Any) -> None:

@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from fairtwin._errors import FairtwinError
 from fairtwin._jit import kernel
-from fairtwin._table.cells import canonical, is_text, numbers, value_type
+from fairtwin._limits import STREAM_ROWS
+from fairtwin._table.cells import as_cells, canonical, is_text, numbers, value_type
 
 Array = np.ndarray
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -84,9 +85,12 @@ def id_keys(cells: pa.Array, name: str) -> Array:
 def id_key(cell: Any, name: str) -> Array:
     """Return the key of one id, as `id_keys` does, without building an Arrow array for the usual types."""
     cell = canonical(cell)
-    if type(cell) in (str, int) and len(text := str(cell).encode()) < 19:
+    if type(cell) is int and -(2**63) <= cell < 2**64:
+        return np.array([cell % 2**64], np.uint64) ^ np.uint64(_mix(np.uint64(0)))
+    if type(cell) is str:
+        text = cell.encode(errors="surrogatepass")
         return _text_keys(np.array([0, len(text)]), np.frombuffer(text, np.uint8).copy())
-    return id_keys(pa.array([cell], from_pandas=True), name)
+    return id_keys(as_cells([cell], name), name)
 
 
 @kernel
@@ -104,6 +108,40 @@ def occurrences(keys: Array) -> Array:
             counts[i] = counts[latest[slot] - 1] + _ONE
         latest[slot] = i + 1
     return counts
+
+
+@kernel
+def _count_on(keys: Array, counts: Array, table: Array, room: int, stir: np.uint64) -> int:
+    """Continue `counts` from a (power of two, 2) table of keys and their counts. Return the room left."""
+    mask = np.uint64(len(table) - 1)
+    for i in range(len(keys)):
+        slot = _mix(keys[i]) & mask
+        while table[slot, 1] and table[slot, 0] != keys[i]:
+            slot = slot + _ONE & mask
+        if table[slot, 1] or room:
+            room -= table[slot, 1] == 0
+            counts[i] = table[slot, 1]
+            table[slot, 0], table[slot, 1] = keys[i], counts[i] + _ONE
+        else:
+            keys[i] ^= stir
+    return room
+
+
+class Tally:
+    """Counts the occurrences of keys through a stream, so that its batches draw as one table would.
+
+    Memory is bounded: a key that finds the tally full gets independent draws in each batch instead.
+    """
+
+    def __init__(self) -> None:
+        self._table = np.zeros((2 << STREAM_ROWS.bit_length(), 2), np.uint64)
+        self._room, self._batches = STREAM_ROWS, 0
+
+    def count_on(self, keys: Array, counts: Array) -> None:
+        """Turn the next batch's keys and occurrences into those of the stream, in place."""
+        stir = np.uint64(salt(self._batches, "batch") if self._batches else 0)
+        self._room = _count_on(keys, counts, self._table, self._room, stir)
+        self._batches += 1
 
 
 @kernel

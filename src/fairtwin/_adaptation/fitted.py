@@ -37,7 +37,7 @@ def people_of(schema: Schema, frame: Frame, values: Values, id_column: str | Non
     else:
         keys = np.zeros(size, np.uint64)
         for name in schema.features:
-            fold_in(keys, np.require(values[name], requirements="CW")[None])
+            fold_in(keys, np.require(values[name], requirements=["C", "W"])[None])
         counts = occurrences(keys)
     return People(values, groups, np.full(size, NEW_ROW), keys, counts)
 
@@ -91,7 +91,8 @@ class Fitted:
                 values = np.r_[values, _extremes(column, self.walk.adapt_missing and name != schema.outcome)]
             if len(values):
                 cells, indices = column.decode(values, types[name])
-                changes[name] = Change(rows, cells, indices[: len(rows)], types[name])
+                order = (column.levels or ()) if column.kind == "ordered" else ()
+                changes[name] = Change(rows, cells, indices[: len(rows)], types[name], order)
         return with_changes(frame, changes)
 
     def twin_record(self, record: Mapping[str, Any], to: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pandas as pd
 from fairtwin._adaptation.possible import settled
 from fairtwin._adaptation.walk import People, Walk
 from fairtwin._table.columns import Column
-from fairtwin._table.frames import Frame
+from fairtwin._table.frames import Frame, in_library_of
 from fairtwin._table.schema import Values
 
 _LEVELS = (0.25, 0.5, 0.75)
@@ -78,7 +78,7 @@ def _distance_from_uniform(ranks: np.ndarray, weights: np.ndarray) -> float:
 def summary(
     walk: Walk, before: Values, after: Values, groups: np.ndarray, weights: np.ndarray
 ) -> pd.DataFrame:
-    """Return each adapted column's gap between the groups before and after, and its share of changed cells."""
+    """Return each adapted column's gap before and after, and its share of changed cells."""
     sides = weights * (groups == 0), weights * (groups > 0)
     records = []
     for name in walk.adapted:
@@ -108,9 +108,7 @@ def _gap(column: Column, values: np.ndarray, baseline: np.ndarray, rest: np.ndar
 def side_by_side(frame: Frame, twins: Frame, first: list[str], adapted: list[str]) -> Frame:
     """Return the `first` columns, and then each adapted column beside its twin."""
     people: Any = nw.from_native(frame, eager_only=True).select(*first, *adapted)
-    if isinstance(frame, pd.DataFrame):
-        twins = twins.set_axis(frame.index)
-    others: Any = nw.from_native(twins, eager_only=True)
+    others: Any = nw.from_native(in_library_of(frame, twins), eager_only=True)
     names = {name: f"{name}_twin" for name in adapted}
     for name in adapted:
         while names[name] in people.columns:

@@ -13,7 +13,7 @@ from fairtwin.learners._conditional import Conditional, Rows, Shape
 
 @dataclass
 class Mechanism:
-    """A step with its fitted models. Its groups are the combinations of the protected columns that it reads."""
+    """A step with its fitted models. Its groups are combinations of the protected columns that it reads."""
 
     step: Step
     schema: Schema
@@ -49,8 +49,9 @@ class Mechanism:
             ]
             if absent := [group for group, codes in enumerate(wanted) if codes not in self._known]:
                 raise FairtwinError(
-                    f"The twin of {self.step.variable!r} keeps one protected column and changes another, and for "
-                    f"the group {schema.label(absent[0])!r} no training row has that combination. Pool rare levels."
+                    f"The twin of {self.step.variable!r} keeps one protected column and changes another, "
+                    f"and for the group {schema.label(absent[0])!r} no training row has that combination. "
+                    "Pool rare levels."
                 )
             self._targets[to] = np.array([self._known[codes] for codes in wanted], np.int64)
         return self._targets[to]

@@ -82,16 +82,20 @@ class Options:
 
     def _check_roles(self) -> None:
         roles = self.roles
+        if not isinstance(self.id_column, str | None):
+            raise FairtwinError(f"id_column must be the name of one column, not {self.id_column!r}.")
         if self.id_column in self.variables:
             raise FairtwinError(
                 f"The id column {self.id_column!r} is in the graph. Take it out: an id causes nothing."
             )
         if self.nominal_order == "outcome" and roles.outcome is None:
-            raise FairtwinError("nominal_order='outcome' needs an outcome. Name one, or use 'fixed'.")
+            raise FairtwinError(
+                'nominal_order="outcome" needs an outcome. Name one, or set nominal_order="fixed".'
+            )
         for ordering in self.orderings:
             moving = [name for name in roles.adapted if name in ordering.columns]
             if roles.outcome in ordering.columns and moving and moving[-1] != roles.outcome:
                 raise FairtwinError(
-                    f"The ordering {ordering.text!r} would make {listing(moving)} depend on the outcome, which "
-                    "new rows don't have. Remove it."
+                    f"The ordering {ordering.text!r} would make {listing(moving)} depend on the outcome, "
+                    "which new rows don't have. Remove it."
                 )

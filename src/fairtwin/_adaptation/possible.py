@@ -21,7 +21,9 @@ def snapped(values: Array, span: Array) -> Array:
     """Round values to the column's grid and precision."""
     results = np.empty(len(values))
     for i in range(len(values)):
-        x = np.rint(values[i] * span[5] / span[4]) * span[4] / span[5] if span[4] else values[i]
+        x = values[i]
+        if span[4] and abs(x) < 2.0**53:
+            x = np.rint(x * span[5] / span[4]) * span[4] / span[5] + 0.0  # The sum turns -0.0 into 0.0.
         results[i] = np.float32(x) if span[6] else x
     return results
 

@@ -35,7 +35,10 @@ def check_declared(
         with np.errstate(invalid="ignore"):
             broken = np.abs(values[name] - result) > _tolerance(schema.columns[name]) if name else ~result
         if broken.any():
-            message = f"{broken.sum():,} of {len(broken):,} rows break {text!r}, the first being row {broken.argmax() + 1:,}."
+            message = (
+                f"{broken.sum():,} of {len(broken):,} rows break {text!r}, "
+                f"the first being row {broken.argmax() + 1:,}."
+            )
             if broken.mean() > 0.2:
                 raise FairtwinError(f"{message} Correct the declaration or the data.")
             warn(f"{message} Their twins may break it too.")
@@ -55,6 +58,13 @@ def with_detected_formulas(steps: Sequence[Step], roles: Roles, schema: Schema, 
             step = Step(step.variable, twins, observed, formula=formula.text)
         ready = [index + 1 for index, earlier in enumerate(result) if earlier.variable in step.twins]
         result.insert(max(ready, default=0) if step.formula else len(result), step)
+    recomputed = {step.variable for step in result if step.formula}
+    for name, formula in formulas.items():
+        if name not in recomputed and roles.changed.intersection((name, *formula.columns)):
+            warn(
+                f"In the data, {quoted(name)} = {formula.text}. Twins may break this, because a resolving "
+                f"variable or edge keeps {name!r} from following the others. Review what is resolving."
+            )
     return result
 
 
@@ -79,13 +89,14 @@ def _linear_relations(roles: Roles, schema: Schema, values: Values) -> dict[str,
     sample = sample[np.isfinite(sample).all(axis=1)]
     sample -= sample.mean(axis=0)
     sample /= np.linalg.norm(sample, axis=0) + 1e-300
-    basis, independent, found = np.zeros((len(numeric), len(sample))), [], {}
+    basis, found = np.zeros((len(numeric), len(sample))), {}
+    independent: list[str] = []
     for name, column in zip(numeric, sample.T, strict=True):
         residual = column - (basis @ column) @ basis
         if (size := np.linalg.norm(residual)) > 1e-5:
             basis[len(independent)] = residual / size
             independent.append(name)
-        elif name in roles.changed and column.any() and schema.columns[name].kind != "binary":
+        elif name in roles.descendants and column.any() and schema.columns[name].kind != "binary":
             inputs = [other for other in independent if other != roles.outcome]
             if inputs and (formula := _exact_formula(name, inputs, values)):
                 found[name] = formula
@@ -98,8 +109,9 @@ def _exact_formula(name: str, inputs: Sequence[str], values: Values) -> Formula 
     means, spreads = table.mean(axis=0), table.std(axis=0) + 1e-300
     scaled = (table - means) / spreads
     effects = np.linalg.lstsq(scaled[:, :-1], scaled[:, -1])[0]
-    used = np.flatnonzero(np.abs(effects) > 1e-5)
-    for digits in (4, 12):  # Round numbers read better, and keep whole numbers whole.
+    used = np.flatnonzero(np.abs(effects) > 1e-5).tolist()
+    # Round numbers read better, and keep whole numbers whole. The last two tries allow for float32.
+    for digits, tolerance in ((4, 1e-10), (12, 1e-10), (4, 1e-5), (12, 1e-5)):
         slopes = np.array([float(f"{effects[j] * spreads[-1] / spreads[j]:.{digits}g}") for j in used])
         constant = round(float(means[-1] - slopes @ means[used]), digits - int(np.log10(spreads[-1])))
         terms = [f"{slope:+.12g} * {quoted(inputs[j])}" for j, slope in zip(used, slopes, strict=True)]
@@ -109,7 +121,7 @@ def _exact_formula(name: str, inputs: Sequence[str], values: Values) -> Formula 
         if len(used) and len(text) <= MAX_FORMULA_CHARACTERS:
             formula = Formula(text)
             errors = np.abs(formula(values) - values[name])
-            if errors[np.isfinite(errors)].max() <= 1e-5 * spreads[-1]:
+            if errors[np.isfinite(errors)].max() <= tolerance * spreads[-1]:
                 return formula
     return None
 
@@ -130,7 +142,7 @@ class Relations:
         self.free = [name for name in free if (name == schema.outcome) == (last == schema.outcome)]
 
     def enforce(self, observed: Values, twins: Values) -> None:
-        """Recompute derived twins, and limit their inputs where a twin would be impossible. Works in place."""
+        """Recompute derived twins, in place, and limit their inputs where a twin would be impossible."""
         exempt = [~holds for holds in self._checks(observed)]
         self._recompute(observed, twins)
         rows = np.flatnonzero(~self._hold(twins, exempt))

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from fairtwin._errors import FairtwinError
 from fairtwin._limits import FIT_ROWS
 from fairtwin._table.cells import as_cells, factorize
-from fairtwin._table.frames import Frame, column_names, take_rows
+from fairtwin._table.frames import Frame, column_names, joined, take_rows
 from fairtwin._table.schema import require_columns
 
 
@@ -23,7 +22,7 @@ def group_cap(sizes: np.ndarray, total: int = FIT_ROWS) -> int:
 def sample_rows(groups: np.ndarray, priorities: np.ndarray) -> np.ndarray:
     """Return, in order, the positions of the rows of each group with the lowest priorities."""
     sizes = np.bincount(groups)
-    cap, kept = group_cap(sizes), np.ones(len(groups), bool)
+    cap, kept = group_cap(sizes, FIT_ROWS), np.ones(len(groups), bool)
     for group in np.flatnonzero(sizes > cap):
         members = np.flatnonzero(groups == group)
         kept[members[np.argpartition(priorities[members], cap)[cap:]]] = False
@@ -32,16 +31,16 @@ def sample_rows(groups: np.ndarray, priorities: np.ndarray) -> np.ndarray:
 
 def sample_batches(frames: Iterable[Frame], protected: Sequence[str], seed: int) -> Frame:
     """Return a uniform sample within each group of a stream of frames, in bounded memory."""
-    rng = np.random.default_rng(seed)
+    rng, held = np.random.default_rng(seed), 0
     parts: list[Frame] = []
     priorities: list[np.ndarray] = []
     for frame in frames:
         require_columns(protected, column_names(frame))
         parts.append(frame)
         priorities.append(rng.random(len(frame)))
-        if sum(map(len, priorities)) > 2 * FIT_ROWS:
+        if (held := held + len(frame)) > 2 * FIT_ROWS:
             sample, kept = _thinned(parts, np.concatenate(priorities), protected)
-            parts, priorities = [sample], [kept]
+            parts, priorities, held = [sample], [kept], len(kept)
     if not parts:
         raise FairtwinError("There are no batches to fit on.")
     return _thinned(parts, np.concatenate(priorities), protected)[0]
@@ -50,10 +49,7 @@ def sample_batches(frames: Iterable[Frame], protected: Sequence[str], seed: int)
 def _thinned(
     parts: Sequence[Frame], priorities: np.ndarray, protected: Sequence[str]
 ) -> tuple[Frame, np.ndarray]:
-    if len({frozenset(column_names(part)) for part in parts}) > 1:
-        raise FairtwinError("The batches have different columns. Give each the same ones.")
-    order = column_names(parts[0])
-    frame = nw.concat([nw.from_native(part, eager_only=True).select(order) for part in parts]).to_native()
+    frame = joined(parts)
     groups = np.zeros(len(frame), np.int64)
     for name in protected:
         indices, distinct = factorize(as_cells(frame[name], name))

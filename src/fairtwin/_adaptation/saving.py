@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib.format import read_array
 
 from fairtwin._adaptation.fitted import Fitted
 from fairtwin._adaptation.mechanism import Mechanism
@@ -20,7 +21,7 @@ from fairtwin._errors import FairtwinError
 from fairtwin._graph.conditioning import Step
 from fairtwin._graph.formula import Formula
 from fairtwin._graph.plan import Plan
-from fairtwin._limits import MAX_MODEL_BYTES
+from fairtwin._limits import MAX_MODEL_BYTES, MAX_MODEL_INDEX_BYTES
 from fairtwin._table.cells import canonical
 from fairtwin._table.columns import KINDS, Column
 from fairtwin._table.schema import Schema
@@ -63,13 +64,26 @@ def write_model(path: Path, options: Mapping[str, Any], names: list[str], fitted
     for name, array in arrays.items():
         np.save(buffer := io.BytesIO(), array, allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
+    if excess := _excess({name: len(content) for name, content in members.items()}):
+        raise FairtwinError(f"This adapter cannot be saved: {excess}. Use pickle.")
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in members.items():
             # ZipInfo's fixed date makes equal models equal files.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
+def _excess(sizes: Mapping[str, int]) -> str | None:
+    """Say which limit the members' unpacked sizes pass, if any."""
+    if sizes[_INDEX] > MAX_MODEL_INDEX_BYTES:
+        return f"its description takes more than the limit of {MAX_MODEL_INDEX_BYTES:,} bytes"
+    if sum(sizes.values()) > MAX_MODEL_BYTES:
+        return f"it unpacks to more than the limit of {MAX_MODEL_BYTES:,} bytes"
+    return None
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
     plain = as_list(value) if np.iterable(value) else canonical(value)
     if plain is value:
         raise FairtwinError(f"An option holds {value!r}, which a saved model cannot store. Use pickle.")
@@ -108,22 +122,34 @@ def _learner_from_json(learner: Any) -> Any:
 def read_model(file: IO[bytes]) -> tuple[dict[str, Any], list[str], Fitted]:
     """Return what `write_model` was given. The caller turns any exception into one clear error."""
     with zipfile.ZipFile(file) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
-            raise ValueError(f"it unpacks to more than the limit of {MAX_MODEL_BYTES:,} bytes")
-        index = json.loads(archive.read(_INDEX))
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+        if _INDEX not in sizes:
+            raise ValueError(f"it holds no {_INDEX}")
+        if excess := _excess(sizes):
+            raise ValueError(excess)
+        index = json.loads(_unpacked(archive, _INDEX))
         if index["format"] > FORMAT_VERSION:
             raise NewerFormat(index["format"])
         if index["format"] != FORMAT_VERSION:
             raise ValueError("its format version does not exist")
         arrays = {
-            name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
-            for name in archive.namelist()
+            name.removesuffix(".npy"): read_array(io.BytesIO(_unpacked(archive, name)), allow_pickle=False)
+            for name in sizes
             if name != _INDEX
         }
     options = index["options"] | {"learner": _learner_from_json(index["options"]["learner"])}
     fitted = _fitted(index, arrays)
     _try_out(fitted)
     return options, index["names"], fitted
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Read no more than a member's stated size. zipfile can stop there only with these two methods."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it is compressed in an unknown way")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
 
 
 class NewerFormat(Exception):
@@ -166,7 +192,8 @@ def _fitted(index: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Fitte
 def _check_schema(schema: Schema) -> None:
     """Check what kernels rely on: that a column's level codes stay within its levels."""
     for name, column in schema.columns.items():
-        sound = name == column.name and column.kind in KINDS and np.isfinite([column.low, column.high]).all()
+        finite = bool(np.isfinite([column.low, column.high, *column.grid]).all())
+        sound = name == column.name and column.kind in KINDS and finite
         sound = sound and column.low <= column.high and column.grid[0] >= 0 and column.grid[1] >= 1
         if column.levels is not None or column.kind == "nominal":
             codes = 0, max(len(column.levels) - 1, 0), (1, 1), True  # type: ignore[arg-type]
@@ -181,14 +208,14 @@ def _try_out(fitted: Fitted) -> None:
     """Adapt one made-up row of each group, so that a fault in the JSON shows now and not in service."""
     schema = fitted.walk.schema
     record = {
-        name: column.low if column.levels is None else next(iter(column.levels), None)
+        name: None if column.levels == () else column.decode_cell(float(column.low), None)
         for name, column in schema.columns.items()
     }
     if fitted.id_column is not None:
         record[fitted.id_column] = 0
     str(fitted.plan)
     outside(fitted.support, {name: np.zeros(1) for name in schema.features})
-    for group, _ in zip(range(len(schema.groups)), fitted.group_sizes, strict=True):
-        fitted.twin_record(
-            record | dict(zip(schema.protected, as_list(schema.label(group)), strict=True)), None
-        )
+    for codes, _ in zip(schema.groups, fitted.group_sizes, strict=True):
+        for name, code in zip(schema.protected, codes, strict=True):
+            record[name] = schema.columns[name].decode_cell(float(code), None)
+        fitted.twin_record(record, None)

@@ -7,7 +7,7 @@ import numpy as np
 from fairtwin._graph.conditioning import Step
 from fairtwin._table.schema import Schema, Values
 
-Support = dict[str, dict[str, list[float]]]  # For a column, its "range" or its "codes".
+Support = dict[str, dict[str, Sequence[float]]]  # For a column, its "range" or its "codes".
 
 
 def learn_support(schema: Schema, steps: Sequence[Step], values: Values, in_baseline: np.ndarray) -> Support:

@@ -74,8 +74,8 @@ def _learn_schema(
     roles = options.roles
     columns, values, types = {}, {}, {}
     for name in options.variables:
-        cells, codes = as_cells(frame[name], name), as_list(options.missing_codes[name])
-        protected = name in roles.protected
+        codes, protected = as_list(options.missing_codes[name]), name in roles.protected
+        cells = as_cells(frame[name], name, codes)
         columns[name], values[name] = learn_column(
             name, cells, options.kinds[name], codes, protected=protected
         )
@@ -92,7 +92,8 @@ def _order_by_outcome(schema: Schema, values: Values, weights: np.ndarray, adapt
     assert schema.outcome is not None
     if schema.columns[schema.outcome].cardinality > 2:
         raise FairtwinError(
-            f"nominal_order='outcome' needs an ordered outcome, and {schema.outcome!r} is nominal."
+            f'nominal_order="outcome" needs an ordered outcome, and {schema.outcome!r} is nominal. '
+            'List its levels in kinds, or set nominal_order="fixed".'
         )
     outcome, in_baseline = values[schema.outcome], schema.group_codes(values) == 0
     # A level that the baseline lacks is placed by the other groups.
@@ -129,8 +130,8 @@ def _plan(
     repeats = np.count_nonzero(people.occurrences)
     if repeats > 0.01 * len(people.keys) and moving:
         notes.append(
-            f"{repeats:,} rows repeat an earlier row. Name an id column, so that each person's twin is the same "
-            "in any table and when served alone."
+            f"{repeats:,} rows repeat an earlier row. Name an id column, so that each person's twin is "
+            "the same in any table and when served alone."
         )
     kept = roles.kept | {
         name: "only an ordering uses it" for name in options.variables if name not in roles.order
@@ -172,13 +173,14 @@ def _warn_of_limits(
         ]
         if small:
             warn(
-                f"Small groups, with their rows: {', '.join(small)}. They borrow strength from the other groups, "
-                "and their twins are less certain."
+                f"Small groups, with their rows: {', '.join(small)}. They borrow strength from the other "
+                "groups, and their twins are less certain."
             )
         others = people.groups > 0
         for name, flags in outside(support, people.values).items():
             if (count := np.count_nonzero(flags & others)) > _POOR_OVERLAP * others.sum():
                 warn(
-                    f"In column {name!r}, {count:,} of the {others.sum():,} rows outside the baseline group have "
-                    "values beyond the baseline's. Their twins are extrapolated; outside_support flags them."
+                    f"In column {name!r}, {count:,} of the {others.sum():,} rows outside the baseline "
+                    "group have values beyond the baseline's. Their twins are extrapolated; outside_support "
+                    "flags them."
                 )

@@ -128,7 +128,7 @@ class Walk:
         to: int,
         salts: dict[str, np.ndarray] | None = None,
     ) -> None:
-        """Fill in the twins of a state. `people` describes its rows, and its `values` name the columns given."""
+        """Fill in the twins of a state. `people` describes its rows, and names the columns given."""
         _, groups, folds, keys, occurrences = people
         for mechanism in self.mechanisms:
             step = mechanism.step

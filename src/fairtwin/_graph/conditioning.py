@@ -82,8 +82,9 @@ def plan_steps(roles: Roles, choose_siblings: SiblingChoice | None) -> list[Step
     for step in steps.values():
         if roles.outcome in step.inputs:
             raise FairtwinError(
-                f"The twin of {step.variable!r} would need the outcome {roles.outcome!r}, which new rows don't "
-                f"have. Remove {step.variable!r} or its link to the outcome from the graph, or make it resolving."
+                f"The twin of {step.variable!r} would need the outcome {roles.outcome!r}, which new rows "
+                f"don't have. Remove {step.variable!r} or its link to the outcome from the graph, or make it "
+                "resolving."
             )
     return [steps[name] for name in roles.order if name in steps]
 

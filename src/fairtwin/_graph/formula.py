@@ -91,10 +91,11 @@ class _Compiler:
         self.text = text
         self.names: dict[str, str] = {}
         self.program: _Program = []
+        self.source = _QUOTED.sub(self._placeholder, text).strip()
 
     def compile(self, comparison: bool) -> _Program:
         try:
-            tree = ast.parse(_QUOTED.sub(self._placeholder, self.text).strip(), mode="eval").body
+            tree = ast.parse(self.source, mode="eval").body
             if comparison:
                 self._comparison(tree)
             else:
@@ -131,7 +132,8 @@ class _Compiler:
 
     def _expression(self, node: ast.expr) -> None:
         match node:
-            case ast.Name(id=name):
+            case ast.Name():
+                name = ast.get_source_segment(self.source, node) or ""  # Python's own `id` folds º into o.
                 self.program.append(self.names.get(name, name))
             case ast.Constant(value=int() | float() as number):
                 self.program.append(float(number))

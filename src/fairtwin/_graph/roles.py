@@ -1,4 +1,4 @@
-"""From a graph and the variables' roles: which variables move, in what order, and whether twins are identified."""
+"""From a graph and its roles: which variables move, in what order, and whether twins are identified."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -76,7 +76,7 @@ class Roles:
             advice = (
                 "A derived column follows its inputs, so name those"
                 if clash & self.derived.keys()
-                else "Remove it"
+                else "Remove it; an edge is written 'a -> b'"
             )
             raise FairtwinError(
                 f"{listing(clash)} is protected or derived, and cannot be resolving. {advice}."
@@ -119,12 +119,13 @@ class Roles:
         """Return the error for a child whose noise is confounded with its parent's."""
         path = " <-> ".join(nx.shortest_path(self.hidden, parent, child))
         return FairtwinError(
-            f"The twin is not identified: {parent!r} causes {child!r}, and hidden confounding also joins them "
-            f"along {path}. Measure a confounder on that path and add it to the graph, or remove an edge."
+            f"The twin is not identified: {parent!r} causes {child!r}, and hidden confounding also joins "
+            f"them along {path}. Measure a confounder on that path and add it to the graph, or remove an "
+            "edge."
         )
 
     def district(self, name: str) -> list[str]:
-        """Return the variables before `name` that share hidden causes with it, directly or through each other."""
+        """Return the variables before `name` that share hidden causes with it, or with those that do."""
         if name not in self.hidden:
             return []
         before = self.order[: self.order.index(name) + 1]

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
@@ -14,7 +15,7 @@ from fairtwin._errors import FairtwinError
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _DAY = 86_400
-_TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
+TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
 
 def value_type(kind: pa.DataType) -> pa.DataType:
@@ -35,7 +36,7 @@ def is_time(kind: pa.DataType) -> bool:
 
 def canonical(level: Any) -> Any:
     """Return a level as text, a boolean, an int or a float, with 12.0 as 12; None if it is missing."""
-    if isinstance(level, _TIME_TYPES):
+    if isinstance(level, TIME_TYPES):
         level = numbers(pa.array([level], from_pandas=True))[0]
     if isinstance(level, np.generic):
         level = level.item()
@@ -60,7 +61,7 @@ def numbers(cells: pa.Array) -> np.ndarray:
 
 
 def factorize(cells: pa.Array) -> tuple[np.ndarray, list[Any]]:
-    """Return each cell's index into a list of canonical values. The list ends with None, for missing cells."""
+    """Return each cell's index into a list of canonical values, whose last is None, for missing cells."""
     if not types.is_dictionary(cells.type):
         cells = pc.dictionary_encode(cells if cells.type != pa.null() else cells.cast(pa.string()))
     distinct = cells.dictionary
@@ -106,7 +107,7 @@ def cells_of_numbers(values: np.ndarray, kind: pa.DataType) -> pa.Array:
 def cells_of_levels(levels: Sequence[Any], kind: pa.DataType) -> pa.Array:
     """Return canonical levels, or None, as cells of the given type if it can hold them."""
     known = [level for level in levels if level is not None]
-    if any(isinstance(level, str) for level in known):
+    if is_text(kind) or any(isinstance(level, str) for level in known):
         return pa.array(
             [level if level is None else str(level) for level in levels], kind if is_text(kind) else None
         )
@@ -117,18 +118,23 @@ def cells_of_levels(levels: Sequence[Any], kind: pa.DataType) -> pa.Array:
     return cells_of_numbers(np.array(levels, np.float64), kind)
 
 
-def as_cells(values: Any, name: str) -> pa.Array:
-    """Return a column of any frame library, or a sequence, as one Arrow array."""
+def as_cells(values: Any, name: str, missing_codes: Sequence[Any] = ()) -> pa.Array:
+    """Return a column of any frame library, or a sequence, as one Arrow array.
+
+    pandas lets a missing code such as "?" stand among numbers, and Arrow does not, so there it becomes null.
+    """
     try:
         if hasattr(values, "to_arrow"):
             values = values.to_arrow()
         cells = (
             values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
         )
-    except (pa.ArrowException, OverflowError, TypeError) as error:
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
+        if missing_codes and isinstance(values, pd.Series):
+            return as_cells(values.astype(object).mask(values.isin(missing_codes)), name)
         raise FairtwinError(
             f"Column {name!r} mixes types or has one that cannot be read ({error}). "
-            "Convert it to numbers or to text, with missing cells left empty."
+            "Convert it to numbers or to text. If some text means a missing cell, list it in missing_codes."
         ) from None
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
@@ -138,5 +144,6 @@ def as_cells(values: Any, name: str) -> pa.Array:
     if not (is_text(kind) or is_number(kind) or is_time(kind) or kind in (pa.bool_(), pa.null())):
         raise FairtwinError(
             f"Column {name!r} has type {kind}. Convert it to numbers, text, booleans, dates or times."
+            + (" For bands, give pandas.cut labels." if "pandas.interval" in str(kind) else "")
         )
     return cells

@@ -38,6 +38,7 @@ class Column:
     grid: tuple[float, float] = (0.0, 1.0)  # Values are multiples of grid[0] / grid[1], unless that is 0.
     single: bool = False  # Stored as float32.
     time_type: str | None = None  # The Arrow type's name, for a date or time, without its time zone.
+    time_zone: str | None = None
     has_missing: bool = False
     missing_codes: tuple[Any, ...] = ()
     missing_as: Any = None  # The code that stands for a twin's missing cell, if one mostly did at fit.
@@ -64,7 +65,7 @@ class Column:
                 return -math.inf
             return math.ceil(least / 2 / step) * self.grid[0] / self.grid[1] if step else least / 2
 
-        return floor(self.low), -floor(-self.high) if self.low < 0 else math.inf
+        return floor(self.low), 0.0 - floor(-self.high) if self.low < 0 else math.inf
 
     @cached_property
     def _codes(self) -> dict[Any, float]:
@@ -72,33 +73,48 @@ class Column:
         return codes | dict.fromkeys((None, *self.missing_codes), math.nan)
 
     def encode_cell(self, cell: Any) -> float:
-        """Return one cell's value."""
-        if type(cell) is not str and type(cell) is not int:
-            cell = None if cell is pd.NA else arrow.canonical(cell)
-            if cell is not None and not isinstance(cell, str | int | float):
-                raise FairtwinError(f"Column {self.name!r} cannot hold a {type(cell).__name__}.")
-        if (code := self._codes.get(cell)) is not None:
+        """Return the value of one cell of a record."""
+        kind = type(cell)
+        if self.time_type is None and (kind is str or kind is int or (kind is float and cell == cell)):
+            return self.value_of(cell)
+        level = None if cell is pd.NA else arrow.canonical(cell)
+        if level is not None:
+            if not isinstance(level, str | int | float):
+                raise FairtwinError(f"Column {self.name!r} cannot hold a {kind.__name__}.")
+            self._require_alike(isinstance(cell, arrow.TIME_TYPES), kind.__name__)
+        return self.value_of(level)
+
+    def value_of(self, level: Any) -> float:
+        """Return the value of a canonical cell."""
+        if (code := self._codes.get(level)) is not None:
             return code
         if self.levels is not None:
             return UNSEEN
-        number = parse_number(cell) if isinstance(cell, str) else float(cell)
+        try:
+            number = parse_number(level) if isinstance(level, str) else float(level)
+        except OverflowError:
+            raise FairtwinError(f"Column {self.name!r} holds a number too large for a float.") from None
         if number is None:
             raise FairtwinError(
-                f"Column {self.name!r} holds numbers, but also {cell!r}. Correct that cell, or declare it "
-                "in missing_codes."
+                f"Column {self.name!r} holds numbers, but also {level!r}. Correct that cell, or if it means "
+                f"a missing value, set missing_codes={[level]!r}."
             )
         return math.nan if number in self._codes else number
 
+    def _require_alike(self, is_time: bool, found: object) -> None:
+        if is_time != (self.time_type is not None):
+            was = "dates or times" if self.time_type else "numbers" if self.levels is None else "levels"
+            raise FairtwinError(
+                f"Column {self.name!r} held {was} at fit, and now has type {found}. Convert it."
+            )
+
     def encode(self, cells: pa.Array) -> np.ndarray:
         """Return the values of a column of cells."""
+        if cells.null_count < len(cells):
+            self._require_alike(arrow.is_time(arrow.value_type(cells.type)), cells.type)
         if self.levels is not None or pa.types.is_dictionary(cells.type) or arrow.is_text(cells.type):
             indices, distinct = arrow.factorize(cells)
-            return np.array([self.encode_cell(cell) for cell in distinct]).take(indices)
-        if cells.null_count < len(cells) and arrow.is_time(cells.type) != (self.time_type is not None):
-            was = "numbers" if self.time_type is None else "dates or times"
-            raise FairtwinError(
-                f"Column {self.name!r} held {was} at fit, and now has type {cells.type}. Convert it."
-            )
+            return np.array([self.value_of(level) for level in distinct]).take(indices)
         values = arrow.numbers(cells)
         codes = [code for code in self.missing_codes if not isinstance(code, str)]
         return np.where(np.isin(values, codes), np.nan, values) if codes else values
@@ -106,8 +122,9 @@ class Column:
     def decode(self, values: np.ndarray, kind: pa.DataType) -> tuple[pa.Array, np.ndarray]:
         """Return cells, of the given type if it can hold them, and each value's index into those cells."""
         kind = arrow.value_type(kind)
-        if kind == pa.null() and self.time_type:
+        if self.time_type and not arrow.is_time(kind):  # The column came empty.
             kind = pa.type_for_alias(self.time_type)
+            kind = pa.timestamp(kind.unit, self.time_zone) if self.time_zone else kind
         code = self.missing_as if isinstance(self.missing_as, str) == arrow.is_text(kind) else None
         if self.levels is not None:
             indices = np.where(np.isnan(values), len(self.levels), values).astype(np.intp)
@@ -121,11 +138,12 @@ class Column:
 
     def decode_cell(self, value: float, like: Any) -> Any:
         """Return one value as a cell of the same type as `like`."""
-        if value != value:
-            return self.missing_as
-        cell = value if self.levels is None else self.levels[int(value)]
+        if value != value and self.missing_as is None:
+            return None
+        cell = value if self.levels is None or value != value else self.levels[int(value)]
         if (
-            self.time_type is not None
+            value != value
+            or self.time_type is not None
             or isinstance(like, Decimal)
             or isinstance(like, str) != isinstance(cell, str)
         ):

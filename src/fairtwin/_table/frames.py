@@ -1,7 +1,7 @@
 """Whole-frame operations that work alike on pandas, Polars and Arrow."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -39,6 +39,29 @@ def to_pandas(frame: Frame) -> pd.DataFrame:
     """Return the frame in pandas. A pandas frame comes back itself, so don't change the result."""
     column_names(frame)
     return frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
+
+
+def in_library_of(model: Frame, frame: Frame) -> Frame:
+    """Return a frame with as many rows as `model` in its library, and with its index."""
+    if isinstance(model, pd.DataFrame):
+        return to_pandas(frame).set_axis(model.index)
+    wrapped = nw.from_native(frame, eager_only=True)
+    return wrapped.to_arrow() if isinstance(model, pa.Table) else wrapped.to_polars()
+
+
+def joined(frames: Sequence[Frame]) -> Frame:
+    """Return the rows of all the frames. A column whose types differ takes one that holds them all."""
+    first, order = frames[0], column_names(frames[0])
+    if any(type(frame) is not type(first) or set(column_names(frame)) != set(order) for frame in frames):
+        raise FairtwinError("The batches differ in their columns or their library. Make them alike.")
+    if isinstance(first, pd.DataFrame):
+        return pd.concat(frames)
+    if isinstance(first, pa.Table):
+        try:
+            return pa.concat_tables(frames, promote_options="permissive")
+        except pa.ArrowException as error:
+            raise FairtwinError(f"The batches' types don't agree ({error}). Make them alike.") from None
+    return nw.get_native_namespace(nw.from_native(first)).concat(frames, how="diagonal_relaxed")
 
 
 def take_rows(frame: Frame, positions: np.ndarray) -> Frame:

@@ -14,7 +14,9 @@ from fairtwin._table import cells as arrow
 from fairtwin._table.columns import KINDS, Column, parse_number
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|row|rownames|no|nr|number|ssn))$|[a-z](Id|ID)$")
+_PADDED = re.compile(r"0\d")  # A leading zero marks a code.
 _MOST_NUMERIC_GROUPS = 20
+_MANY_NUMBERS = 12
 
 
 def learn_column(
@@ -22,25 +24,46 @@ def learn_column(
 ) -> tuple[Column, np.ndarray]:
     """Return what is known of a column, and its values. `declared` is its entry in `kinds`, or None."""
     codes = [arrow.canonical(code) for code in missing_codes]
+    if not all(isinstance(code, str | int | float | None) for code in codes):
+        raise FairtwinError(f"A missing code must be text, a number or a date, not one of {listing(codes)}.")
     codes += [arrow.canonical(parse_number(code)) for code in codes if isinstance(code, str)]
     column = Column(name, "continuous", missing_codes=tuple(dict.fromkeys(c for c in codes if c is not None)))
     kind = arrow.value_type(cells.type)
-    if arrow.is_time(kind):
-        column = replace(
-            column, time_type=str(pa.timestamp(kind.unit) if pa.types.is_timestamp(kind) else kind)
-        )
-    if isinstance(declared, str) and declared not in KINDS:
-        raise FairtwinError(
-            f"The kind of {name!r} must be one of {listing(KINDS)} or a list of levels in order, "
-            f"not {declared!r}.{suggestion(declared, KINDS)}"
-        )
+    if pa.types.is_timestamp(kind):
+        column = replace(column, time_type=str(pa.timestamp(kind.unit)), time_zone=kind.tz)
+    elif arrow.is_time(kind):
+        column = replace(column, time_type=str(kind))
+    declared = _checked_kind(name, declared, protected)
     plain = not pa.types.is_dictionary(cells.type) and (arrow.is_number(kind) or arrow.is_time(kind))
     wants_levels = protected or declared == "nominal" or not isinstance(declared, str | None)
-    if declared in ("continuous", "count") and not protected or (plain and not wants_levels):
+    if declared in ("continuous", "count") or (plain and not wants_levels):
         column, values = _numeric(column, cells, declared)
     else:
         column, values = _categorical(column, cells, declared, protected)
     return _with_missing(column, cells, values), values
+
+
+def _checked_kind(name: str, declared: Any, protected: bool) -> Any:
+    """Return a column's entry in `kinds` as None, a kind, or a list of canonical levels."""
+    if protected and isinstance(declared, str) and declared in ("continuous", "count"):
+        raise FairtwinError(
+            f"The protected column {name!r} cannot be of kind {declared!r}. Band it into a few groups first."
+        )
+    if declared is None or (isinstance(declared, str) and declared in KINDS):
+        return declared
+    in_order = np.iterable(declared) and not isinstance(declared, str | set | frozenset | dict)
+    levels = [arrow.canonical(level) for level in declared] if in_order else []
+    plain = levels and all(isinstance(level, str | int | float) for level in levels)
+    if not plain or len(set(levels)) < len(levels):
+        raise FairtwinError(
+            f"The kind of {name!r} must be one of {listing(KINDS)} or a list of its levels in order, each "
+            f"once, not {declared!r}.{suggestion(declared, KINDS)}"
+        )
+    return levels
+
+
+def _kind_option(name: str, kind: object) -> str:
+    return f"kinds={ {name: kind}!r}"
 
 
 def _numeric(column: Column, cells: pa.Array, declared: str | None) -> tuple[Column, np.ndarray]:
@@ -50,7 +73,7 @@ def _numeric(column: Column, cells: pa.Array, declared: str | None) -> tuple[Col
     if max(-low, high) > MAX_MAGNITUDE:
         raise FairtwinError(
             f"Column {column.name!r} holds {max(low, high, key=abs):g}, and the limit is {MAX_MAGNITUDE:g}. "
-            "Rescale it, or declare that value in missing_codes."
+            "Rescale it, or list that value in missing_codes."
         )
     grid = _grid(finite, column.time_type is not None)
     whole = grid == (1.0, 1.0) and column.time_type is None
@@ -62,7 +85,7 @@ def _numeric(column: Column, cells: pa.Array, declared: str | None) -> tuple[Col
     if declared == "ordered":
         _require_few_levels(column.name, len(np.unique(finite)), 0)
     if declared is None and whole and _is_row_number(column.name, finite, high - low):
-        raise _id_error(column.name, len(finite), f" If it is a real variable, set its kind to 'count'.")
+        raise _id_error(column.name, len(finite), f"set {_kind_option(column.name, 'count')}")
     kind = declared or ("binary" if two_valued and low < high else "count" if whole else "continuous")
     return replace(
         column, kind=kind, low=low, high=high, grid=grid, single=cells.type == pa.float32()
@@ -88,15 +111,13 @@ def _is_row_number(name: str, values: np.ndarray, span: float) -> bool:
 def _id_error(name: str, distinct: int, advice: str) -> FairtwinError:
     return FairtwinError(
         f"Column {name!r} has {distinct:,} different values, and looks like an id. Take it out of the graph, "
-        f"and name it as the id column.{advice}"
+        f"and set id_column={name!r}. If it is a real variable, {advice}."
     )
 
 
 def _require_few_levels(name: str, levels: int, rows: int) -> None:
     if levels > MAX_LEVELS or (rows >= 50 and levels > 0.9 * rows):
-        raise _id_error(
-            name, levels, f" If it is a real variable, pool it into fewer levels (at most {MAX_LEVELS:,})."
-        )
+        raise _id_error(name, levels, f"pool it into fewer levels (at most {MAX_LEVELS:,})")
 
 
 def _categorical(
@@ -126,7 +147,8 @@ def _categorical(
         levels, kind = sorted(seen), declared or ("binary" if len(seen) == 2 else "nominal")
         if kind == "ordered" and any(isinstance(level, str) for level in levels):
             raise FairtwinError(
-                f"Column {name!r} is text, so its kind must list its levels in order: {listing(levels)}."
+                f"Column {name!r} is text, so its kind must list its levels from lowest to highest, like "
+                f"{_kind_option(name, levels[:12])}."
             )
         if kind == "binary" and len(levels) > 2:
             raise FairtwinError(f"Column {name!r} is declared binary, but has the levels {listing(levels)}.")
@@ -135,40 +157,47 @@ def _categorical(
     column = replace(
         column, kind=kind, levels=tuple(levels), high=max(len(levels) - 1.0, 0.0), grid=(1.0, 1.0)
     )
-    return column, np.array([column.encode_cell(cell) for cell in distinct]).take(indices)
+    return column, np.array([column.value_of(level) for level in distinct]).take(indices)
 
 
 def _require_groups(name: str, seen: dict[Any, int]) -> None:
     if len(seen) > _MOST_NUMERIC_GROUPS and not any(isinstance(level, str) for level in seen):
         raise FairtwinError(
-            f"The protected column {name!r} is continuous: it has {len(seen):,} different numbers. Band it into "
-            "a few groups first, such as 'under 40' and '40 or over'. If the numbers are codes, make them text."
+            f"The protected column {name!r} is continuous: it has {len(seen):,} different numbers. Band it "
+            "into a few groups first, such as 'under 40' and '40 or over'. If the numbers are codes, make "
+            "them text."
         )
 
 
 def _holds_numbers(name: str, seen: dict[str, int], has_missing_codes: bool) -> bool:
     """Tell whether a text column is numbers but for its missing codes; refuse one with a few other strays."""
     strays = {text: count for text, count in seen.items() if parse_number(text) is None}
+    if not strays and has_missing_codes:
+        return bool(seen)
     if not strays:
-        return has_missing_codes and bool(seen)
+        if len(seen) > _MANY_NUMBERS and not any(_PADDED.match(text) for text in seen):
+            warn(
+                f"Column {name!r} holds numbers as text, so it is taken as {len(seen):,} unordered levels. "
+                f"Convert it, or set {_kind_option(name, 'continuous')}; for codes, set "
+                f"{_kind_option(name, 'nominal')}."
+            )
+        return False
     share = sum(strays.values()) / sum(seen.values())
     if len(seen) - len(strays) > max(len(strays), 1) and (
-        share < 0.02 or (len(strays) <= 2 and len(seen) > 12)
+        share < 0.02 or (len(strays) <= 2 and len(seen) > _MANY_NUMBERS)
     ):
         raise FairtwinError(
-            f"Column {name!r} holds numbers, but for {sum(strays.values()):,} of its cells: {listing(strays)}. "
-            "Correct them, declare them in missing_codes, or set the column's kind to 'nominal'."
+            f"Column {name!r} holds numbers, but for {sum(strays.values()):,} of its cells: "
+            f"{listing(strays)}. Correct them, or if they mean a missing value, set "
+            f"missing_codes={list(strays)[:8]!r}. If the numbers are codes, set "
+            f"{_kind_option(name, 'nominal')}."
         )
     return False
 
 
-def _declared_order(name: str, declared: Any, seen: dict[Any, int]) -> list[Any]:
-    levels = [arrow.canonical(level) for level in declared] if np.iterable(declared) else []
-    if isinstance(declared, set | dict) or not levels or len(set(levels)) < len(levels):
-        raise FairtwinError(
-            f"The kind of {name!r} must be a name, or a list of its levels in order, each once."
-        )
-    if absent := [level for level in seen if level not in levels]:
+def _declared_order(name: str, levels: list[Any], seen: dict[Any, int]) -> list[Any]:
+    known = set(levels)
+    if absent := [level for level in seen if level not in known]:
         raise FairtwinError(
             f"Column {name!r} holds {listing(absent)}, which its declared order lacks. Add it to the order."
             + suggestion(absent[0], levels)

@@ -1,6 +1,6 @@
 """The columns and groups of a fitted table, and the checks that new rows must pass."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,12 +18,13 @@ from fairtwin._threads import map_threads
 Values = dict[str, np.ndarray]  # Each column's float64 values.
 
 
-def require_columns(wanted: Iterable[str], present: Sequence[str]) -> None:
+def require_columns(wanted: Collection[str], present: Sequence[str]) -> None:
     """Raise for the first of the graph's variables that the data lacks."""
     names = set(present)
     for name in wanted:
         if name not in names:
-            hint = suggestion(name, present) or " Add it, or mark it as latent."
+            spare = [other for other in present if other not in wanted]
+            hint = suggestion(name, spare) or suggestion(name, present) + " Add it, or mark it as latent."
             raise FairtwinError(f"Column {name!r} is in the graph but not in the data.{hint}")
 
 
@@ -115,7 +116,11 @@ class Schema:
         """Return the values and the Arrow types of the graph's columns; the outcome may be absent."""
         present = column_names(frame)
         require_columns(self.features, present)
-        cells = {name: as_cells(frame[name], name) for name in self.columns if name in present}
+        cells = {
+            name: as_cells(frame[name], name, column.missing_codes)
+            for name, column in self.columns.items()
+            if name in present
+        }
         threads = threads if len(frame) > 50_000 else 1
         encoded = map_threads(lambda name: self.columns[name].encode(cells[name]), list(cells), threads)
         return dict(zip(cells, encoded, strict=True)), {name: column.type for name, column in cells.items()}
@@ -133,15 +138,19 @@ class Schema:
         if unknown and not self.pass_unknown:
             cells = ", ".join(f"{name} = {example[name]!r}" for name in self.protected)
             raise FairtwinError(
-                f"{unknown:,} {'row has' if unknown == 1 else 'rows have'} a missing group, or one not seen at fit "
-                f'(the first has {cells}). Correct them, or set unknown_groups="pass" to leave them unchanged.'
+                f"{unknown:,} {'row has' if unknown == 1 else 'rows have'} a missing group, or one not seen "
+                f'at fit (the first has {cells}). Correct them, or set unknown_groups="pass" to leave them '
+                "unchanged."
             )
 
     def checked_groups(self, frame: Frame, values: Values) -> np.ndarray:
         """Return `group_codes`, having checked that every row's group is known."""
         groups = self.group_codes(values)
         if len(unknown := np.flatnonzero(groups < 0)):
-            first = {name: as_cells(frame[name], name)[int(unknown[0])].as_py() for name in self.protected}
+            cells = [as_cells(frame[one.name], one.name, one.missing_codes) for one in self._protected]
+            first = {
+                name: part[int(unknown[0])].as_py() for name, part in zip(self.protected, cells, strict=True)
+            }
             self.require_known(len(unknown), first)
         return groups
 

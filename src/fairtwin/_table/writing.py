@@ -1,6 +1,6 @@
 """Put new cells into a copy of a frame. Every other cell, and every dtype that can, stays as it was."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +19,20 @@ class Change(NamedTuple):
     cells: pa.Array
     indices: np.ndarray
     was: pa.DataType  # The column's type, read as Arrow. If the cells' type differs, the column widens.
+    order: Sequence[Any] = ()  # The levels at fit, if they have an order.
 
     @property
     def widens(self) -> bool:
         return self.cells.type != value_type(self.was)
+
+    def with_gained(self, levels: list[Any]) -> list[Any]:
+        """Return a categorical's levels with those that it gains: in their place if it is known, or last."""
+        known = set(levels)
+        gained = [level for level in self.cells.unique().drop_null().to_pylist() if level not in known]
+        places = {level: place for place, level in enumerate(self.order)}
+        if gained and all(level in places for level in levels + gained):
+            return sorted(levels + gained, key=places.__getitem__)
+        return levels + gained
 
     def positions(self, n_rows: int) -> np.ndarray:
         """Return where each row's cell is, once the new cells are appended to the old."""
@@ -68,8 +78,8 @@ def _changed_pandas(old: pd.Series, change: Change) -> pd.Series:
     if isinstance(dtype, pd.ArrowDtype):
         return pd.Series(pd.arrays.ArrowExtensionArray(_changed_arrow(as_cells(old, str(old.name)), change)))
     if isinstance(dtype, pd.CategoricalDtype):
-        gained = [level for level in cells.unique().drop_null().to_pylist() if level not in dtype.categories]
-        dtype = old.cat.add_categories(gained).dtype
+        if len(levels := change.with_gained(dtype.categories.tolist())) > len(dtype.categories):
+            dtype = pd.CategoricalDtype(levels, dtype.ordered)
     elif dtype != np.dtype(object):
         masked = isinstance(dtype, pd.api.extensions.ExtensionDtype)
         if change.widens:
@@ -89,17 +99,18 @@ def _changed_pandas(old: pd.Series, change: Change) -> pd.Series:
 def _changed_arrow(old: pa.Array, change: Change) -> pa.Array:
     new = change.cells
     if pa.types.is_dictionary(old.type):
-        levels = old.dictionary.cast(new.type)
-        distinct = new.unique().drop_null()
-        levels = pa.concat_arrays([levels, distinct.filter(pc.invert(pc.is_in(distinct, levels)))])
+        before = old.dictionary.cast(new.type)
+        levels = pa.array(change.with_gained(before.to_pylist()), new.type)
         fits = len(levels) <= np.iinfo(old.type.index_type.to_pandas_dtype()).max
         index_type = old.type.index_type if fits else pa.int32()
         indices = pa.concat_arrays(
-            [part.cast(index_type) for part in (old.indices, pc.index_in(new, levels))]
-        )
+            [pc.index_in(before, levels).take(old.indices), pc.index_in(new, levels)]
+        ).cast(index_type)
         return pa.DictionaryArray.from_arrays(
             indices.take(change.positions(len(old))), levels, ordered=old.type.ordered
         )
+    if change.widens and old.is_null(nan_is_null=True).false_count == 0:  # An empty column can take any type.
+        old = pa.nulls(len(old), new.type)
     return pa.concat_arrays([old.cast(new.type, safe=False), new]).take(change.positions(len(old)))
 
 
@@ -109,7 +120,7 @@ def _changed_polars(old: Any, change: Change) -> Any:
     new = pl.Series(old.name, change.cells)
     dtype = new.dtype if change.widens else old.dtype
     if isinstance(dtype, pl.Enum):
-        dtype = pl.Enum(pl.concat([dtype.categories, new.drop_nulls()]).unique(maintain_order=True))
-    elif dtype == pl.Categorical:
+        dtype = pl.Enum(change.with_gained(dtype.categories.to_list()))
+    if dtype in (pl.Categorical, pl.Enum):
         return pl.concat([old.cast(pl.String), new]).gather(change.positions(len(old))).cast(dtype)
     return pl.concat([old.cast(dtype), new.cast(dtype)]).gather(change.positions(len(old)))
