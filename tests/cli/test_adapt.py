@@ -169,6 +169,7 @@ def test_plan_prints_the_plan_and_writes_nothing(run, pay):
         ("--out t.json", "which format"),
         ("--out .", "is a folder"),
         ("--out t.csv --protected Sx", "Did you mean 'sex'?"),
+        ("--out t.csv --resolving Grade", "Did you mean 'grade'?"),
         ("--out t.csv --baseline Male --baseline White", "one --baseline for each"),
     ],
 )

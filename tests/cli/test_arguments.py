@@ -1,11 +1,13 @@
 """Flags, the options file and start-up."""
 
+import inspect
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from fairtwin import FairAdapter, audit
 from fairtwin._cli.arguments import parse
 from fairtwin._cli.console import in_flags, printable
 from fairtwin._cli.options import COMMANDS
@@ -90,9 +92,16 @@ def test_the_manual_names_every_flag():
     assert [flag for flag in sorted(flags) if flag not in manual] == []
 
 
+def test_flags_are_named_as_the_librarys_arguments():
+    flags = set(COMMANDS["audit"].options)
+    arguments = {*inspect.signature(FairAdapter).parameters, *inspect.signature(audit).parameters}
+    assert arguments - flags == {"X", "random_state"}
+
+
 def test_the_librarys_advice_is_given_as_flags():
-    assert in_flags('Use unknown_groups="pass".') == 'Use --unknown-groups "pass".'
+    assert in_flags('Use unknown_groups="pass".') == "Use --unknown-groups pass."
     assert in_flags("Pass kinds={'zip': 'nominal'}.") == "Pass --kinds zip=nominal."
+    assert in_flags("Pass kinds={'Job Grade': ['a b', 'c']}.") == "Pass --kinds 'Job Grade=a b,c'."
     assert in_flags("Level size='big' is unknown.") == "Level size='big' is unknown."
 
 

@@ -1,5 +1,6 @@
 """`audit`, `explain`, `init` and `demo`."""
 
+import io
 import json
 import tomllib
 from pathlib import Path
@@ -22,7 +23,8 @@ def test_a_threshold_decides_the_status_and_the_report_is_written_anyway(run, pa
     assert "within --max-gap" in run(f"{AUDIT} --max-gap {gap + 1} --max-leak 0.5").out
 
 
-def test_a_vendors_scores_make_the_round_trip_by_id(run, pay):
+@pytest.mark.parametrize("returned", ["Score", "vendor"])
+def test_a_vendors_scores_make_the_round_trip_by_id(run, pay, returned):
     table = pay.table.assign(id=pay.table["id"].map("{:04}".format), vendor=pay.table["tenure"])
     table.to_csv("pay.csv", index=False)
     scored = f"{AUDIT} --scores vendor --favourable-scores high --threshold 6"
@@ -30,7 +32,8 @@ def test_a_vendors_scores_make_the_round_trip_by_id(run, pay):
     sent = pd.read_csv("sent.csv", dtype={"id": str})
     assert list(sent) == ["id", "sex", "age", "department", "tenure", "grade"]
     assert list(sent["id"]) == list(table["id"])
-    sent.assign(Score=sent["tenure"])[::-1].to_csv("back.csv", sep=";", decimal=",", index=False)
+    back = sent.assign(**{returned: sent["tenure"]}, reason="none")
+    back[::-1].to_csv("back.csv", sep=";", decimal=",", index=False)
     run(f"{scored} --twin-scores back.csv --json r.json --max-flips 0", status=1)
     flipped = ((sent["tenure"] >= 6) != (table["tenure"] >= 6))[table["sex"] == "Female"]
     assert json.loads(Path("r.json").read_text())["headline"]["flips"] == pytest.approx(flipped.mean())
@@ -44,12 +47,14 @@ def test_a_vendors_scores_make_the_round_trip_by_id(run, pay):
         ("--out twins.csv", "must end in .html"),
         ("--scores s.csv --export-twins s.csv", "overwrite the input"),
         ("--scores s.csv", "a column 'score'"),
+        ("--scores words.csv", "--scores words.csv: Column 'score' looks numeric"),
         ("--model pay.dag", "cannot be loaded"),
         ("--unit departement", "Did you mean 'department'?"),
     ],
 )
 def test_an_audit_that_cannot_be_made_is_bad_input(run, pay, flags, message):
     Path("s.csv").write_text("id,a,b\n1,2,3\n")
+    Path("words.csv").write_text("id,score\n1,2\n2,3\n3,n/a\n")
     assert message in run(f"{AUDIT} {flags}", status=2).err
 
 
@@ -82,6 +87,29 @@ def test_init_writes_a_file_that_runs_once_a_baseline_is_chosen(run, pay):
     run("audit --options study/o.toml")
     assert "Engineering" in Path("study/report.html").read_text(encoding="utf-8")
     assert "may hold your edits" in run("init pay.xlsx --out study/o.toml", status=2).err
+
+
+def test_init_leaves_out_what_is_no_cause_and_finds_a_lenders_roles(run, pay):
+    row = pay.table.index
+    extras = {"First Name": [f"N{at % 40}" for at in row], "Manager ID": row % 30, "Bonus": row * 3}
+    table = pay.table.assign(**extras, rating=[1, 2, 3, "N/A"] * 100)
+    table.to_csv("pay.csv", index=False)
+    options = tomllib.loads(run("init pay.csv --out -").out)
+    assert options["tiers"] == [["sex", "age"], ["department", "tenure"], ["grade", "rating"], ["salary"]]
+    assert options["missing_codes"] == {"rating": ["N/A"]}
+    loans = pay.table[["id", "sex", "salary"]].assign(
+        approved=row % 2, credit_score=row, risk_score=row / 400
+    )
+    loans.to_csv("loans.csv", index=False)
+    options = tomllib.loads(run("init loans.csv --out -").out)
+    assert options["tiers"] == [["sex"], ["salary", "credit_score"], ["approved"]]
+    assert options["audit"]["scores"] == "risk_score"
+
+
+def test_a_file_on_standard_output_is_utf8_in_any_locale(run, pay, monkeypatch):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    run("init pay.csv --baseline Männer --out -")
+    assert tomllib.loads(written.getvalue().decode())["baseline"] == "Männer"
 
 
 def test_the_demo_shrinks_the_gap_and_writes_a_report(run):

@@ -91,10 +91,12 @@ def test_gzip_and_a_stated_encoding_are_read(saved):
         ("Sex,SEX,years,pay\na,b,1,2\n", "could mean the columns 'Sex', 'SEX'"),
         (CLEAN + "male,1,2\n", "'male' beside 'Male'"),
         (CLEAN + "Male,1,n/a\n", "'n/a' in data row 4.*--missing-codes 'n/a'"),
-        (CLEAN + 'Male,1,"1,200"\n', "'1,200' in data row 4.*--thousands ,"),
-        (GERMAN + "Male;1;1.200\n", "'1.200' in data row 4.*--thousands ."),
-        ("sex;years;pay\nMale;1;1.200\n", "--decimal . or --thousands ."),
-        ("sex;years;pay\nMale;1;1,200\n", "--thousands , or --decimal ,"),
+        (CLEAN + 'Male,1,"1,200"\n', "'1,200' in data row 4.*--thousands ','"),
+        (GERMAN + "Male;1;1.200\n", "'1.200' in data row 4.*--thousands '.'"),
+        ("sex;years;pay\nMale;1;1.200\n", "--decimal '.' or --thousands '.'"),
+        ("sex;years;pay\nMale;1;1,200\n", "--thousands ',' or --decimal ','"),
+        (CLEAN + "Total,24.75,47100\n", "data row 4, starts with 'Total'"),
+        (CLEAN + ",Sum:,47100\n\n", "starts with 'Sum:'"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
@@ -121,6 +123,12 @@ def test_doubtful_files_are_refused_with_the_cause(saved, content, message):
         (["TRUE", "false"], {}, [True, False]),
         (["2024-03-01"], {}, [dt.date(2024, 3, 1)]),
         (["01/03/2024"], {"date_format": "%d/%m/%Y"}, [dt.date(2024, 3, 1)]),
+        (["01/03/2024", "13/03/2024"], {}, [dt.date(2024, 3, 1), dt.date(2024, 3, 13)]),
+        (["3/1/2024", "3/13/2024"], {}, [dt.date(2024, 3, 1), dt.date(2024, 3, 13)]),
+        (["2024/03/01"], {}, [dt.date(2024, 3, 1)]),
+        (["1 Mar 2024", ""], {}, [dt.date(2024, 3, 1), None]),
+        (["13.03.2024 09:30"], {}, [dt.datetime(2024, 3, 13, 9, 30)]),
+        (["Total", "Shell", "Total"], {}, ["Total", "Shell", "Total"]),
         (["2024-03-01 09:30"], {}, [dt.datetime(2024, 3, 1, 9, 30)]),
         (["2024-03-01T09:30:00+01:00"], {}, [dt.datetime(2024, 3, 1, 8, 30, tzinfo=dt.UTC)]),
         (["9:30", "17:00:05"], {}, [dt.time(9, 30), dt.time(17, 0, 5)]),
@@ -140,7 +148,11 @@ def test_cells_become_the_right_values(column, cells, settings, expected):
         (["n/a"] * 20 + ["1", "2", "3"], {}, "'n/a' in data row 1"),
         (["12,34", "1,200"], {"thousands": ","}, "'12,34'"),
         (["007", "12"], {}, "leading zero"),
-        (["01/03/2024"], {}, "--date-format"),
+        (["01/03/2024", "02/03/2024"], {}, "--date-format '%d/%m/%Y' or --date-format '%m/%d/%Y'"),
+        (["13/03/2024", "03/13/2024"], {}, "--date-format"),
+        (["13/03/24"], {}, "--date-format"),
+        (["43\xa0181", "900"], {}, "say --thousands ' '"),
+        (["1,200,000", "900"], {}, "say --thousands ','"),
         (["30/02/2024"], {"date_format": "%d/%m/%Y"}, "cannot be read"),
         (["2024-02-30"], {}, "2024-02-30"),
         (["a"], {"needs": {"model_levels": {"x": None}}}, "saved adapter"),
@@ -170,6 +182,15 @@ def test_a_workbook_is_found_below_a_title_on_a_later_sheet(tmp_path):
     rows = [["Pay review"], [], ["Sex ", "years", "pay"], ["Male", 1.5, "1200"], [], ["Female", 20.25, 900]]
     path = workbook(tmp_path / "t.xlsx", Notes=[["about pay"]], Staff=[*rows, [" Male", 3, 45000.0]])
     assert read(path) == read(path, decimal=",") == VALUES
+
+
+def test_a_far_corner_of_a_sheet_does_not_fill_the_cells_before_it(tmp_path):
+    book = Workbook()
+    for row in [list(VALUES), *zip(*VALUES.values(), strict=True)]:
+        book.active.append(row)
+    book.active["ALL50000"] = " "
+    book.save(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx") == VALUES
 
 
 def test_doubtful_workbooks_are_refused(tmp_path, saved):

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook, load_workbook
+from pyarrow.csv import read_csv
 
 from fairtwin import FairtwinError
 from fairtwin._cli.files.outputs import write_twins
@@ -46,6 +47,14 @@ def test_only_changed_cells_are_spelled_anew_and_in_the_files_own_way(tmp_path):
         n=[None, None],
     )
     assert out.read_bytes().decode() == "\r\n".join([*lines[:2], "00456; x ;3,25;TRUE;05.06.2022;?", ""])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_spaces_do_not_show_which_levels_were_changed(tmp_path, suffix):
+    (tmp_path / "in.csv").write_text("n, sex\n1,Male \n2, Male\n3, Male\n4, Female\n5, Female\n")
+    out = rewrite(tmp_path / "in.csv", tmp_path / f"out.{suffix}", sex=["Male"] * 4 + ["Other"])
+    found = (pq.read_table if suffix == "parquet" else read_csv)(out)
+    assert found[" sex"].to_pylist() == ["Male ", " Male", " Male", " Male", "Other"]
 
 
 @settings(max_examples=40)

@@ -1,5 +1,7 @@
 """The command line. Nothing heavy is imported until a command runs."""
 
+import errno
+import os
 import signal
 import sys
 import traceback
@@ -37,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         console.tell(f"Error: {console.in_flags(str(error))}")
         return BAD_INPUT
     except OSError as error:
-        console.tell(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        console.tell(f"Error: {_system_message(error)}")
         return BAD_INPUT
     except MemoryError:
         console.tell("Error: There is not enough memory for this table. Use fewer rows or columns.")
@@ -48,6 +50,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAULT
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def _system_message(error: OSError) -> str:
+    cause = os.strerror(error.errno) if error.errno else str(error)
+    if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+        return (
+            f"Writing failed: {cause}. Make room in the output's folder and the temporary one, and try again."
+        )
+    return f"{cause}: {error.filename}" if error.filename else cause
 
 
 def _terminate(number: int, frame: FrameType | None) -> NoReturn:

@@ -1,9 +1,11 @@
 """What the user sees: results on standard output; progress, notes and warnings on standard error."""
 
+import ast
 import io
 import logging
 import os
 import re
+import shlex
 import sys
 import time
 import warnings
@@ -27,6 +29,11 @@ def show(text: object = "") -> None:
     print(printable(str(text)))
 
 
+def show_file(text: str) -> None:
+    """Write a file's content to standard output, as UTF-8 whatever the locale."""
+    sys.stdout.buffer.write(text.encode())
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that a table's text cannot steer the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
@@ -36,16 +43,19 @@ def in_flags(message: str) -> str:
     """Rewrite the library's advice, such as missing="keep", as flags."""
 
     def flag(found: re.Match[str]) -> str:
-        name, value = found[1], found[2]
-        if name not in _FLAGS:
+        try:
+            name, value = _FLAGS[found[1]], ast.literal_eval(found[2])
+        except (KeyError, SyntaxError, ValueError):
             return found[0]
-        if entry := re.fullmatch(r"""\{(['"].*?['"]): (.*)\}""", value):
-            value = entry[1][1:-1] + "=" + re.sub(r"""[]['" ]""", "", entry[2])
-        return f"{_FLAGS[name]} {value.strip('[]')}"
+        if isinstance(value, dict):
+            value = [
+                f"{column}={','.join(map(str, entry)) if isinstance(entry, list) else entry}"
+                for column, entry in value.items()
+            ]
+        words = value if isinstance(value, list) else [value]
+        return " ".join(f"{name} {shlex.quote(str(word))}" for word in words)
 
-    return re.sub(
-        r"""(?<![\w'"-])(?<!--kinds )(\w+)=("[^"]*"|'[^']*'|\{[^{}]*\}|\[[^][]*\])""", flag, message
-    )
+    return re.sub(r"""(?<![\w'"-])(\w+)=("[^"]*"|'[^']*'|\{[^{}]*\}|\[[^][]*\])""", flag, message)
 
 
 def abandon_stdout() -> None:

@@ -16,9 +16,10 @@ from fairtwin._errors import FairtwinError
 def read_table(path: Path, options: Options | None, needs: Needs) -> Iterator[Table]:
     if path.suffix.lower() == ".toml":
         raise FairtwinError(f"{path} is not a table. Give an options file as --options {path}.")
+    layout = _layout(options) if options else Layout()
     with ExitStack() as stack:
-        with console.progress(f"Reading {'standard input' if str(path) == '-' else path}"):
-            table = stack.enter_context(open_table(path, _layout(options) if options else Layout(), needs))
+        with console.progress(f"Reading {'standard input' if str(path) == '-' else path}") as advance:
+            table = stack.enter_context(open_table(path, layout, needs, advance))
         for note in table.notes:
             console.tell(f"Note: {note}")
         yield table

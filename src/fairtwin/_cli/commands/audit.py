@@ -1,5 +1,6 @@
 """`fairtwin audit`."""
 
+import re
 import sys
 from contextlib import ExitStack, nullcontext, redirect_stdout
 from pathlib import Path
@@ -13,8 +14,8 @@ from fairtwin._cli import console
 from fairtwin._cli.analysis import Analysis, input_files, load_model, open_analysis
 from fairtwin._cli.arguments import Options
 from fairtwin._cli.files import outputs
-from fairtwin._cli.files.source import fold
-from fairtwin._cli.files.table import Chunk, Needs
+from fairtwin._cli.files.source import Layout, fold
+from fairtwin._cli.files.table import Chunk, Needs, open_table
 from fairtwin._cli.options import THRESHOLDS
 from fairtwin._cli.reading import read_table
 from fairtwin._errors import FairtwinError, listing
@@ -54,7 +55,7 @@ def run(options: Options) -> int:
         _write(report, options, analysis, chunk)
     piped = str(options.json) == "-"
     if piped:
-        print(report.to_json())
+        console.show_file(f"{report.to_json()}\n")
     with redirect_stdout(sys.stderr) if piped else nullcontext():
         console.show(report)
         for path in files.values():
@@ -87,28 +88,38 @@ def _id_column(analysis: Analysis, flag: str) -> str:
 
 
 def _scores(analysis: Analysis, options: Options, path: Path | None, flag: str) -> pa.Table | None:
-    """Read a table of ids and scores, with the ids in the type that the audited table has them in."""
+    """Read a table of ids and scores."""
     if path is None:
         return None
     key = _id_column(analysis, flag)
-    with read_table(path, None, Needs(labels=[key])) as table:
-        known = {fold(name) for name in analysis.table.names}
-        extra = [
-            name
-            for name in table.names
-            if name != key and (name not in table.surveys or table.surveys[name].counts)
-        ]
-        new = [name for name in extra if fold(name) not in known]
-        found = [name for name in extra if fold(name) == "score"] or new or extra
-    if len(found) != 1:
-        raise FairtwinError(
-            f"{flag} {path} must have a column 'score' beside {key!r}, or just one column that the table "
-            f"lacks. It has {listing(table.names)}."
-        )
-    needs = Needs(used=found, labels=[key], missing_codes={None: (options.missing_codes or {}).get(None, ())})
-    with read_table(path, None, needs) as table:
-        frame = table.whole().frame
-    return pa.table({key: frame[key], "score": frame[found[0]]})
+    try:
+        with read_table(path, None, Needs(labels=[key])) as table:
+            name = _score_column(table.names, key, analysis, options)
+        codes = (options.missing_codes or {}).get(None, ())
+        needs = Needs(used=[name], labels=[key], missing_codes={None: codes})
+        with open_table(path, Layout(), needs) as table:
+            frame = table.whole().frame
+    except FairtwinError as error:
+        own = " Flags for reading and --kinds are for the audited table only, so correct this file itself."
+        raise FairtwinError(f"{flag} {path}: {error}{own if ' --' in str(error) else ''}") from None
+    return pa.table({key: frame[key], "score": frame[name]})
+
+
+def _score_column(names: list[str], key: str, analysis: Analysis, options: Options) -> str:
+    """Find the scores among columns that may include all that were sent to the vendor."""
+    others = [name for name in names if name != key and not re.fullmatch(r"column \d+", name)]
+    known = {fold(name) for name in analysis.table.names}
+    for found in (
+        [name for name in others if fold(name) == fold(str(options.scores))],
+        [name for name in others if fold(name) == "score" and "score" not in known],
+        [name for name in others if fold(name) not in known],
+        others,
+    ):
+        if len(found) == 1:
+            return found[0]
+    raise FairtwinError(
+        f"It must have a column 'score' beside {key!r}, or one that the table lacks. It has {listing(names)}."
+    )
 
 
 def _write(report: Report, options: Options, analysis: Analysis, chunk: Chunk) -> None:

@@ -24,18 +24,11 @@ from fairtwin._errors import FairtwinError
 
 FEW_LEVELS = 12
 PROTECTED = ("sex", "gender", "race", "ethnicity")
-OUTCOMES = (
-    "salary",
-    "pay",
-    "wage",
-    "income",
-    "compensation",
-    "hired",
-    "approved",
-    "admit",
-    "outcome",
-    "target",
-)
+DECISIONS = ("approved", "denied", "hired", "admit", "admitted", "default", "decision", "outcome", "target")
+PAY = ("salary", "pay", "wage", "income", "compensation")
+EXTRA_PAY = ("bonus", "commission", "overtime")
+SCORERS = ("vendor", "model", "risk", "decile", "predicted")
+MISSING = ("n/a", "na", "#n/a", "null", "none", "unknown", "missing", "?", "-", ".")
 BACKGROUND = (*PROTECTED, "age", "birth", "born", "dob", "native", "nationality", "origin")
 POSITION = ("grade", "level", "rank", "title", "job", "role", "position", "band", "rating", "hours", "fte")
 UNITS = ("department", "dept", "unit", "division", "team", "site", "location")
@@ -49,10 +42,19 @@ class Column:
     text: bool
     unique: bool  # Text or whole numbers, none repeated.
     unusable: str | None
+    stray: str | None = None  # A word among its numbers or dates.
+
+    @property
+    def words(self) -> list[str]:
+        return [part.lower() for part in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", self.name)]
 
     def named(self, words: Iterable[str]) -> bool:
-        parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", self.name)
-        return not {part.lower() for part in parts}.isdisjoint(words)
+        return not set(self.words).isdisjoint(words)
+
+    @property
+    def is_score(self) -> bool:
+        """Whether it looks like a model's output. A test score or a credit score is one of its inputs."""
+        return self.words in (["score"], ["prediction"]) or (self.named(["score"]) and self.named(SCORERS))
 
 
 def run(options: Options) -> None:
@@ -70,15 +72,14 @@ def run(options: Options) -> None:
         columns = [_describe(name, sample[name], table) for name in table.names]
     text = "\n".join([*_opening(options, table, out), *_body(options, columns), ""])
     if str(out) == "-":
-        print(text, end="")
+        console.show_file(text)
         return
     with atomic_path(out) as scratch:
         scratch.write_text(text, encoding="utf-8")
     file = shlex.quote(str(out))
     console.show(
         f"Wrote {out}. Its roles and tiers are guesses from the columns' names: open it, follow its steps, "
-        "then\n"
-        f"  fairtwin plan --options {file}\n  fairtwin audit --options {file}"
+        f"then\n  fairtwin plan --options {file}\n  fairtwin audit --options {file}"
     )
 
 
@@ -95,12 +96,14 @@ def _describe(name: str, values: pa.ChunkedArray, table: Table) -> Column:
     elif text and len(counts) > max(FEW_LEVELS, len(values) / 4) and not table.looks_measured(name):
         unusable = "most of its values are rare"
     unique = len(counts) == len(values) and (text or pa.types.is_integer(values.type))
-    return Column(name, levels, text and not table.looks_measured(name), unique, unusable)
+    worded = text and not table.looks_measured(name)
+    return Column(name, levels, worded, unique, unusable, table.stray_word(name))
 
 
 def _opening(options: Options, table: Table, out: Path) -> Iterator[str]:
     yield "# Options for fairtwin. Work through the steps; a line that starts with # is switched off."
     yield "# Roles and tiers were guessed from the columns' names. The results are only as good as they are."
+    yield "# Where a message names a flag, such as --missing-codes, its key here is missing_codes."
     yield ""
     piped = str(options.table) == "-"
     yield f"table = {_toml('-' if piped else Path(os.path.relpath(options.table, out.parent)).as_posix())}"
@@ -117,7 +120,9 @@ def _body(options: Options, columns: list[Column]) -> Iterator[str]:
     outcome = options.outcome or _outcome(columns)
     roles = {*protected, outcome}
     ids = [c.name for c in columns if c.unique and c.name not in roles and (c.named(IDS) or c is columns[0])]
-    usable = [c for c in columns if c.name in roles or not (c.unusable or c.name in ids)]
+    scores = [c.name for c in columns if c.is_score and c.name not in roles]
+    reasons = {c.name: _why_left_out(c, by_name.get(outcome or ""), ids) for c in columns}
+    usable = [c for c in columns if c.name in roles or not reasons[c.name]]
     first = [c.name for c in usable if c.name in protected or (c.named(BACKGROUND) and c.name != outcome)]
     middle = [c for c in usable if c.name not in first and c.name != outcome]
 
@@ -125,27 +130,44 @@ def _body(options: Options, columns: list[Column]) -> Iterator[str]:
     yield from _tier_lines(first, middle, outcome)
     for column in columns:
         if column not in usable and column.name not in ids[:1]:
-            yield f"# Left out, because {column.unusable or 'it looks like an id'}: {_toml(column.name)}"
+            yield f"# Left out, because {reasons[column.name]}: {_toml(column.name)}"
     yield _comment(
         "4. Which differences do you accept? A resolving column keeps its values, and the part of the gap "
         "that it explains is accepted. Listing a grade means that you take grading to be even-handed."
     )
     yield f"resolving = []  # Choose from {_toml([column.name for column in middle])}"
-    yield '\n# If some text stands for a missing value, name it.\n# missing_codes = ["n/a"]'
+    yield "\n# Text that stands for a missing value: a list for all columns, or one for each."
+    codes = [f"{_toml(c.name)} = {_toml([c.stray])}" for c in usable if (c.stray or "").lower() in MISSING]
+    yield f"missing_codes = {{ {', '.join(codes)} }}" if codes else '# missing_codes = ["n/a"]'
     yield "\n# 5. Does any text have an order? Switch on its line, and put the levels from lowest to highest."
     yield "[kinds]"
     for column in middle:
         if column.text and len(column.levels) > 2:
             yield f"# {_toml(column.name)} = {_toml(sorted(column.levels))}"
-    yield from _command_lines(columns, by_name.get(outcome or ""))
+    yield from _command_lines(columns, by_name.get(outcome or ""), scores)
 
 
 def _outcome(columns: list[Column]) -> str | None:
-    for word in OUTCOMES:
-        for column in reversed(columns):
-            if column.named([word]) and not column.named(POSITION) and not column.unusable:
-                return column.name
-    return None
+    """Prefer a decision to pay, because a lender's table has incomes too."""
+    decisions = [column for column in columns if len(column.levels) == 2]
+    amounts = [column for column in columns if not (column.named(POSITION) or column.unusable)]
+    candidates = [(word, column) for word in DECISIONS for column in decisions]
+    candidates += [(word, column) for word in (*PAY, "outcome", "target") for column in amounts]
+    return next((column.name for word, column in candidates if column.named([word])), None)
+
+
+def _why_left_out(column: Column, outcome: Column | None, ids: list[str]) -> str | None:
+    varied = not column.levels and not column.named((*UNITS, *POSITION))
+    if column.name in ids or (varied and column.named(["id"])):
+        return "it looks like an id"
+    if varied and column.named(["name", "surname", "email", "phone"]):
+        return "it seems to name a person"
+    if column.is_score:
+        return "it looks like a model's score"
+    paid = column.named((*PAY, *EXTRA_PAY)) and not column.named(POSITION)
+    if paid and outcome and outcome.named(PAY):
+        return "it may follow from the outcome"
+    return column.unusable
 
 
 def _role_lines(
@@ -188,7 +210,7 @@ def _tier_lines(first: list[str], middle: list[Column], outcome: str | None) -> 
     yield "]"
 
 
-def _command_lines(columns: list[Column], outcome: Column | None) -> Iterator[str]:
+def _command_lines(columns: list[Column], outcome: Column | None, scores: list[str]) -> Iterator[str]:
     yield '\n[audit]\nout = "report.html"'
     if outcome and len(outcome.levels) == 2:
         yield "# Which outcome do people want? Switch on one line."
@@ -197,6 +219,12 @@ def _command_lines(columns: list[Column], outcome: Column | None) -> Iterator[st
         units = [column.name for column in columns if column.named(UNITS)]
         yield "# Totals the cost of raising everyone who is below their twin, by this column."
         yield f"unit = {_toml(units[0])}" if units and outcome else '# unit = "COLUMN"'
+    if scores:
+        yield "\n# The model to audit: its scores, the end that people want, and where the decision changes."
+        yield f'scores = {_toml(scores[0])}\n# favourable_scores = "high"\n# threshold = 0.5'
+        yield "# To learn whose decision would change, have the twins scored. Audit with the first of these"
+        yield "# lines switched on, and again with the second instead once the scores are back."
+        yield '# export_twins = "for-vendor.csv"\n# twin_scores = "from-vendor.csv"'
     yield '\n[adapt]\nout = "twins.csv"'
 
 

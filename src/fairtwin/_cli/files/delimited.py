@@ -200,14 +200,18 @@ def _lines(table: pa.Table, separator: str, line_end: str) -> pa.Buffer:
     # Arrow's own writer quotes either every text cell or none, and here all cells are text.
     cells = [_quoted(column.combine_chunks().fill_null(""), separator) for column in table.columns]
     cells[-1] = pc.binary_join_element_wise(cells[-1], line_end, "")
-    rows = pc.binary_join_element_wise(*cells, separator)
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "")[0].as_buffer()
+    return _joined(pc.binary_join_element_wise(*cells, separator))
+
+
+def _joined(texts: pa.Array) -> pa.Buffer:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "")[0].as_buffer()
 
 
 def _quoted(cells: pa.Array, separator: str) -> pa.Array:
-    needs = pc.match_substring_regex(cells, rf'["\r\n\x{{{ord(separator):x}}}]')
-    if not pc.any(needs).as_py():
+    text = _joined(cells).to_pybytes()  # One search of all the text is far quicker than one for each cell.
+    if not any(mark in text for mark in f'"\r\n{separator}'.encode()):
         return cells
+    needs = pc.match_substring_regex(cells, rf'["\r\n\x{{{ord(separator):x}}}]')
     return pc.if_else(
         needs, pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', ""), cells
     )

@@ -1,10 +1,15 @@
 """From a column's survey to its type. Where the cells leave a doubt, the user is asked."""
 
+import re
+import shlex
 import unicodedata
+import warnings
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
+from pandas.tseries.api import guess_datetime_format
 
 from fairtwin._cli.files.source import Layout
 from fairtwin._cli.files.survey import MARKED, NUMBERS, Survey
@@ -36,7 +41,7 @@ def decimal_mark(surveys: Mapping[str, Survey], used: Collection[str], layout: L
         if separator == ";" and survey.counts["point or thousands"]:
             raise FairtwinError(
                 f"Column {name!r} has {survey.example('point or thousands')}, where the point may mark "
-                "decimals or thousands. Say which, with --decimal . or --thousands ."
+                "decimals or thousands. Say which, with --decimal '.' or --thousands '.'."
             )
     return "."
 
@@ -68,10 +73,11 @@ def inferred_type(name: str, survey: Survey, decimal: str, date_format: str | No
     if survey.counts["padded"] and survey.only(*NUMBERS, *MARKED[decimal]):
         raise FairtwinError(
             f"Column {name!r} has numbers with a leading zero, such as {survey.example('padded')}, so it may "
-            f"hold codes or amounts. Say which, with --kinds {name}=nominal or --kinds {name}=continuous."
+            f"hold codes or amounts. Say which, with {kinds_flag(name, 'nominal')} or "
+            f"{kinds_flag(name, 'continuous')}."
         )
     if looks_measured(survey):
-        advice = f" If they are categories, use --kinds {name}=nominal."
+        advice = f" If they are categories, use {kinds_flag(name, 'nominal')}."
         return quantity_type(name, survey, decimal, date_format, advice)
     return evident_type(survey, decimal) or pa.string()
 
@@ -107,6 +113,11 @@ def quantity_type(
     if survey.share(*CALENDAR) > 0.5:
         if date_format:
             return pa.timestamp("us") if "%H" in date_format or "%I" in date_format else pa.date32()
+        if len(formats := date_formats(survey)) > 1:
+            raise FairtwinError(
+                f"Column {name!r} has {survey.example('other date')}, where the day or the month may come "
+                f"first. Say which, with --date-format {formats[0]!r} or --date-format {formats[1]!r}."
+            )
         usual = max(CALENDAR, key=survey.counts.__getitem__)
         stray = "other date" if survey.counts["other date"] else survey.others([usual])[0]
         raise FairtwinError(
@@ -122,14 +133,35 @@ def quantity_type(
     )
 
 
+def date_formats(survey: Survey) -> list[str]:
+    """Return the formats, day first or month first, that fit the dates of a column not written as ISO's."""
+    if set(survey.counts) != {"other date"}:
+        return []
+    with warnings.catch_warnings(action="ignore"):  # pandas remarks on an order that cannot be right.
+        guesses = {guess_datetime_format(survey.first["other date"][1], first) for first in (True, False)}
+    return sorted(
+        guess
+        for guess in filter(None, guesses)
+        if not re.match("%Y.%d|.*%[zZ]", guess)
+        and pd.to_datetime(list(survey.levels), format=guess, errors="coerce").notna().all()
+    )
+
+
+def kinds_flag(name: str, kind: str) -> str:
+    return f"--kinds {shlex.quote(f'{name}={kind}')}"
+
+
 def _remedy(shape: str, text: str) -> str:
     if shape.endswith("thousands"):
         mark = "," if "," in text else "."
-        return f"Correct the cells, or say what {mark!r} marks: --thousands {mark} or --decimal {mark}"
+        return f"Correct the cells, or say what {mark!r} marks: --thousands {mark!r} or --decimal {mark!r}."
     if shape in ("point", "comma"):
         return "A file can have only one decimal mark. Correct the cells, or state the mark with --decimal."
+    if grouped := re.fullmatch(r"[+-]?\d{1,3}([,.'’\s])\d{3}(\1\d{3})*([.,]\d+)?", text):
+        mark = " " if grouped[1].isspace() else grouped[1].replace("’", "'")
+        return f"If {mark!r} stands between thousands, say --thousands {mark!r}."
     if shape in ("dressed", "measured"):
-        return "Write plain numbers like -1234.5, without units, or name a thousands mark with --thousands."
+        return "Write plain numbers like -1234.5, without units, currency signs or brackets."
     return f"Correct such cells, or if they mean a missing value, declare it: --missing-codes {text[:60]!r}."
 
 
@@ -158,7 +190,7 @@ def refuse_near_twins(name: str, levels: Iterable[str], known: Collection[Any] =
             " ".join("".join(c for c in letters if c.isprintable() or c.isspace()).split()), level
         )
         if other != level and level not in known:
-            advice = "" if known else f" If they do differ, say --kinds {name}=nominal."
+            advice = "" if known else f" If they do differ, say {kinds_flag(name, 'nominal')}."
             raise FairtwinError(
                 f"Column {name!r} has the level {level!r} beside {other!r}, which would count as two. "
                 f"Spell them alike.{advice}"

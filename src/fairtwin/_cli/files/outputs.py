@@ -24,7 +24,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | No
             continue
         for source in sources:
             if _overlaps(path, source):
-                name = "standard input" if str(source) == "-" else source
+                name = path if str(source) == "-" else source
                 raise FairtwinError(f"{flag} {path} would overwrite the input {name}. Choose another name.")
         if (other := taken.setdefault(path.resolve(), flag)) != flag:
             raise FairtwinError(f"{other} and {flag} both name {path}. Give each its own file.")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,10 +23,13 @@ class Reading:
     date_format: str | None = None
     codes: tuple[str, ...] = ()  # Words that stand for a missing value, which this type cannot hold.
     missing: str = ""  # How the file most often spells a missing value.
-    truths: Mapping[bool, str] = field(default_factory=dict)
+    spellings: Mapping[Any, str] = field(default_factory=dict)  # Of levels, and of true and false.
 
     def parse(self, cells: pa.Array) -> pa.Array:
         """Return the values of text cells. Raises ValueError if one does not fit."""
+        if self.type in (pa.int64(), pa.float64()) and self.decimal == "." and not self.codes:
+            with suppress(pa.ArrowInvalid):  # Plain numbers, the usual case, need none of the steps below.
+                return cells.cast(self.type)
         encoded = pc.dictionary_encode(cells)
         text = tidy(encoded.dictionary)
         text = pc.if_else(pc.is_in(text, pa.array(["", *self.codes])), NO_TEXT, text)
@@ -49,7 +53,10 @@ class Reading:
     def spell(self, values: pa.Array) -> pa.Array:
         """Return values as the file would spell them."""
         if pa.types.is_boolean(values.type):
-            text = pc.if_else(values, self.truths.get(True, "True"), self.truths.get(False, "False"))
+            text = pc.if_else(values, self.spellings.get(True, "True"), self.spellings.get(False, "False"))
+        elif self.spellings:  # " Male" beside "Male" would show which cells were changed.
+            places = pc.index_in(values, pa.array(self.spellings.keys(), values.type))
+            text = pc.coalesce(pa.array(self.spellings.values(), values.type).take(places), values)
         elif self.date_format:
             text = pa.array(
                 values.cast(pa.timestamp("us")).to_pandas().dt.strftime(self.date_format), pa.string()

@@ -53,6 +53,7 @@ class Survey:
     first: dict[str, tuple[int, str]] = field(default_factory=dict)  # Row and text, by shape.
     missing: Counter[str] = field(default_factory=Counter)  # Cells, by spelling.
     levels: Counter[str] = field(default_factory=Counter)  # Cells, by text, until there are too many.
+    spellings: dict[str, str] = field(default_factory=dict)  # Each level's usual cell, spaces and all.
     widths: set[int] = field(default_factory=set)  # The least and greatest lengths of whole numbers.
 
     def add(self, cells: pa.Array) -> None:
@@ -63,7 +64,12 @@ class Survey:
         _tally(self.missing, distinct.filter(absent))
         distinct = distinct.filter(pc.invert(absent))
         if len(self.levels) <= MAX_LEVELS:
-            _tally(self.levels, distinct.slice(0, 2 * MAX_LEVELS))
+            some = distinct.slice(0, 2 * MAX_LEVELS)
+            _tally(self.levels, some)
+            rarest_first = some.sort_by("count").to_pydict()
+            self.spellings = (
+                dict(zip(rarest_first["text"], rarest_first["raw"], strict=True)) | self.spellings
+            )
         distinct = distinct.set_column(1, "text", ungrouped(distinct["text"], self.thousands))
         for shape, pattern in SHAPES.items():
             if not distinct.num_rows:

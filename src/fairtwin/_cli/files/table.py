@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from fairtwin._errors import FairtwinError, listing, suggestion
 
 WORKBOOKS = (".xlsx", ".xlsm")
 PARQUET = (".parquet", ".pq")
+TOTALS = re.compile(r"(?i)((grand |sub-?)?totals?|sum|average):?")
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,10 @@ class Chunk:
 
 
 @contextmanager
-def open_table(path: Path, layout: Layout, needs: Needs) -> Iterator["Table"]:
-    """Open a file, a folder of Parquet files, or standard input as "-"."""
+def open_table(
+    path: Path, layout: Layout, needs: Needs, advance: Callable[[int], None] = lambda rows: None
+) -> Iterator["Table"]:
+    """Open a file, a folder of Parquet files, or standard input as "-". `advance` counts surveyed rows."""
     with ExitStack() as stack:
         label = "standard input" if str(path) == "-" else str(path)
         if str(path) == "-" or path.is_fifo():  # It can be read only once, and we need several passes.
@@ -52,7 +55,8 @@ def open_table(path: Path, layout: Layout, needs: Needs) -> Iterator["Table"]:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), f"input{path.suffix}")
             with path.open("wb") as spool:
                 shutil.copyfileobj(stream, spool)
-        yield Table(_source(path, label, layout, {*needs.used, *needs.labels}, stack), layout, needs)
+        source = _source(path, label, layout, {*needs.used, *needs.labels}, stack)
+        yield Table(source, layout, needs, advance)
 
 
 def _source(path: Path, label: str, layout: Layout, wanted: set[str], stack: ExitStack) -> Source:
@@ -81,7 +85,7 @@ def _source(path: Path, label: str, layout: Layout, wanted: set[str], stack: Exi
 class Table:
     """A table whose columns have been named, surveyed and typed."""
 
-    def __init__(self, source: Source, layout: Layout, needs: Needs) -> None:
+    def __init__(self, source: Source, layout: Layout, needs: Needs, advance: Callable[[int], None]) -> None:
         self.source, self._layout, self._needs = source, layout, needs
         self.names = column_names(source, {*needs.used, *needs.labels})
         self._require_columns()
@@ -92,7 +96,7 @@ class Table:
             for name in self.names
             if name not in declared or self._unexpected(name, declared[name])
         }
-        self.rows = self._survey() if self.surveys else source.rows or 0
+        self.rows = self._survey(advance) if self.surveys else source.rows or 0
         self.decimal = inference.decimal_mark(self.surveys, needs.used, layout, source.separator)
         self._readings = {name: self._reading(name, survey) for name, survey in self.surveys.items()}
         self.types = declared | {name: reading.type for name, reading in self._readings.items()}
@@ -122,30 +126,46 @@ class Table:
         levels = self._needs.model_levels[name]
         return is_text(declared) != bool(levels and all(isinstance(level, str) for level in levels))
 
-    def _survey(self) -> int:
+    def _survey(self, advance: Callable[[int], None]) -> int:
         rows = 0
         for cells in self._cells():
             rows += cells.num_rows
             for name, survey in self.surveys.items():
                 survey.add(_text(cells, name))
+            advance(cells.num_rows)
+        if rows and self.source.schema is None:
+            self._refuse_totals(cells.slice(cells.num_rows - 1).to_pylist()[0], rows)
         return rows
 
+    def _refuse_totals(self, last: dict[str, str], row: int) -> None:
+        """A row of totals would otherwise pass for a person, or for a group of one."""
+        name, text = next(((name, cell.strip()) for name, cell in last.items() if cell.strip()), ("", ""))
+        if TOTALS.fullmatch(text) and self.surveys[name].levels[text] <= 1:
+            raise FairtwinError(
+                f"The last row of {self.source.label}, data row {row:,}, starts with {text!r}, so it is not "
+                "a person. Remove it."
+            )
+
     def _reading(self, name: str, survey: Survey) -> Reading:
-        found = self._type(name, survey)
-        spellings = [text for text, _ in survey.levels.most_common()] if found == pa.bool_() else []
+        date_format = self._layout.date_format
+        if not date_format and name in self._needs.used and len(fits := inference.date_formats(survey)) == 1:
+            date_format = fits[0]
+        found = self._type(name, survey, date_format)
         dated = found in (pa.date32(), pa.timestamp("us")) and not survey.only("date", "moment")
+        if dated and not self._layout.date_format:
+            self.notes.append(f"Column {name!r} is read as dates of the form {date_format}.")
         return Reading(
             found,
             self.decimal,
             self._layout.thousands,
-            self._layout.date_format if dated else None,
+            date_format if dated else None,
             codes=() if found == pa.string() else tuple(survey.codes),
             missing=max(survey.missing, key=survey.missing.__getitem__, default=""),
-            truths={text.lower() == "true": text for text in reversed(spellings)},
+            spellings=_spellings(survey, found),
         )
 
-    def _type(self, name: str, survey: Survey) -> pa.DataType:
-        needs, facts = self._needs, (name, survey, self.decimal, self._layout.date_format)
+    def _type(self, name: str, survey: Survey, date_format: str | None) -> pa.DataType:
+        needs, facts = self._needs, (name, survey, self.decimal, date_format)
         kind = needs.kinds.get(name)
         if name in needs.model_levels:
             found = inference.expected_type(*facts, needs.model_levels[name])
@@ -160,7 +180,7 @@ class Table:
         if inference.is_code(survey):
             self.notes.append(
                 f"Column {name!r} has leading zeros, so it is read as categories. If it holds amounts, use "
-                f"--kinds {name}=continuous."
+                f"{inference.kinds_flag(name, 'continuous')}."
             )
         if found == pa.string():
             inference.refuse_near_twins(name, survey.levels)
@@ -197,6 +217,11 @@ class Table:
     def looks_measured(self, name: str) -> bool:
         """Whether a column of text is mostly numbers or dates, in whatever spelling."""
         return name in self.surveys and inference.looks_measured(self.surveys[name])
+
+    def stray_word(self, name: str) -> str | None:
+        """Return the first word in a column that otherwise holds numbers or dates."""
+        found = self.surveys[name].first.get("word") if self.looks_measured(name) else None
+        return found[1] if found else None
 
     def select(self, names: Sequence[str]) -> "Table":
         """Return a view that writes only these columns."""
@@ -250,6 +275,14 @@ class Table:
         ]
         renamed = twins.rename_columns(header)
         return renamed.replace_schema_metadata(self.source.schema.metadata if self.source.schema else None)
+
+
+def _spellings(survey: Survey, found: pa.DataType) -> dict[Any, str]:
+    if found == pa.bool_():
+        return {
+            text.lower() == "true": survey.spellings[text] for text, _ in survey.levels.most_common()[::-1]
+        }
+    return survey.spellings if found == pa.string() else {}
 
 
 def _text(cells: pa.Table, name: str) -> pa.Array:

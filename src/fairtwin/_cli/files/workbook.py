@@ -45,18 +45,22 @@ def open_workbook(path: Path, label: str, layout: Layout, wanted: Collection[str
             f"{label} cannot be read as a workbook ({error}). Save it again as .xlsx, without a password."
         ) from None
     width = max((at + 1 for row in grid for at, cell in enumerate(row) if cell[0] is not None), default=0)
-    grid = [(row + [(None, GENERAL)] * width)[:width] for row in grid]
     texts = [[_text(value, layout.decimal or ".") for value, _ in row] for row in grid]
     top = find_header(texts[:HEADER_SEARCH_ROWS], wanted, layout.header_row)
     if not width or top >= len(grid):
         raise FairtwinError(f"Sheet {title!r} of {label} has no table. Check --sheet and --header-row.")
     filled = [at for at in range(top + 1, len(grid)) if "".join(texts[at]).strip()]
-    table = text_table([[texts[at][column] for at in filled] for column in range(width)])
+    header, *rows = (_padded(texts[at], width, "") for at in (top, *filled))
+    table = text_table([[row[column] for row in rows] for column in range(width)])
     notes = [f"Reading sheet {title!r}; --sheet chooses another."] if sheets > 1 and not layout.sheet else []
     if top:
         notes.append(f"The header is row {top + 1}; what stands above it is left out.")
-    originals = [grid[at] for at in filled]
-    return Source(label, texts[top], lambda: iter([table]), sheet=title, originals=originals, notes=notes)
+    originals = [_padded(grid[at], width, (None, GENERAL)) for at in filled]
+    return Source(label, header, lambda: iter([table]), sheet=title, originals=originals, notes=notes)
+
+
+def _padded(row: list[Any], width: int, filler: Any) -> list[Any]:
+    return row[:width] + [filler] * (width - len(row))
 
 
 def _read_sheet(
