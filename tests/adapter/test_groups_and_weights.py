@@ -108,6 +108,7 @@ def test_an_intersection_that_training_lacks_is_unknown(train):
             "'Male', 'Male ', 'male' differ only in case or spaces",
         ),
         ([f"g{number % 201}" for number in range(1000)], "g0", "201 groups, and the limit is 200"),
+        (["Male", "Female", "Female", " "] * 250, "Male", "blank in 250 rows"),
         ([None] * 1000, "g0", "whose levels are none"),
     ],
 )
@@ -140,6 +141,12 @@ def test_a_weighted_sample_gives_the_populations_twins(adapter, rng):
         )
     assert np.less(errors[0], (0.06, 0.025)).all()
     assert np.greater(errors[1], (0.25, 0.06)).all()
+
+
+def test_a_group_without_weight_counts_as_empty(adapter, rng):
+    table = pd.DataFrame({"A": np.arange(900) % 3, "X": rng.normal(size=900)})
+    with pytest.warns(FairtwinWarning, match=r"Small groups, with their rows: 2 \(0\)"):
+        adapter("A -> X").fit(table, sample_weight=table["A"] < 2)
 
 
 def test_rows_of_weight_zero_teach_nothing_and_still_get_twins(adapter, rng):

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from fairtwin import FairtwinError
+from fairtwin import FairtwinError, FairtwinWarning
 
 SOME_ROWS = st.lists(st.integers(0, 1499), max_size=30, unique=True)
 ADAPTED = ["years", "grade", "job", "remote", "hours", "bonus", "pay"]
@@ -97,17 +97,19 @@ def test_twins_are_possible_values(adapter, seed, rows, effect, to):
             "A": group,
             "count": rng.poisson(np.exp(score() / 2)).astype(float),
             "positive": np.exp(2 * score()),
+            "share": np.r_[1 / (1 + np.exp(-3 - score()[1:])), 0.999],
             "debt": np.minimum(score(), 0).round(2),
             "stars": np.array([1, 2, 5, 10])[np.digitize(score(), [-1, 0, 1])],
             "level": np.array(list("xyz"))[np.digitize(score(), [-1, 1])],
         }
     )
-    model = adapter("A -> {count positive debt stars level}; count -> debt", kinds={"stars": "ordered"})
+    model = adapter("A -> {count positive share debt stars level}; count -> debt", kinds={"stars": "ordered"})
     for twins in (model.fit_transform(table), model.transform(table, to=to)):
         assert twins.notna().all().all()
         assert (twins["count"] % 1 == 0).all()
         assert not np.signbit(twins["count"]).any()
         assert (twins["positive"] > 0).all()
+        assert twins["share"].between(0, 1).all()
         assert (twins["debt"] <= 0).all()
         assert (twins["debt"] == twins["debt"].round(2)).all()
         assert all(set(twins[name]) <= set(table[name]) for name in ("stars", "level"))
@@ -183,6 +185,11 @@ def test_the_id_the_seed_and_the_draw_number_each_change_the_draws(staff_adapter
     ):
         # About 3 in 10 rows are remote and outside the baseline, and about half of those switch.
         assert 0.1 < (other["remote"] != first).mean() < 0.2
+
+
+def test_an_id_that_identifies_nobody_gets_a_warning(staff_adapter, train):
+    with pytest.warns(FairtwinWarning, match="'id' has only 3 different values in 3,000 rows"):
+        staff_adapter(id_column="id").fit(train.assign(id=train["region"]))
 
 
 def test_identical_rows_draw_independently_for_each_variable(adapter):

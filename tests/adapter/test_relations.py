@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairtwin import FairtwinError, FairtwinWarning
+from fairtwin import FairtwinError, FairtwinWarning, load
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +77,28 @@ def test_a_sum_is_detected_among_missing_cells(adapter, loans, kind):
     twins = model.fit_transform(table)
     assert model.plan_.derived == {"whole": "loan + value"}
     np.testing.assert_allclose(twins["whole"], twins["loan"] + twins["value"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [int, bool])
+def test_indicator_columns_still_sum_to_one(adapter, rng, kind, tmp_path):
+    group = np.arange(3000) % 2
+    job = np.argmax(rng.gumbel(size=(3000, 4)) + np.outer(group, [1, 0.5, 0, -1]), axis=1)
+    table = pd.get_dummies(job, prefix="job", dtype=kind).assign(A=group)
+    model = adapter("A -> {job_0 job_1 job_2 job_3}")
+    twins = model.fit_transform(table)
+    assert twins.dtypes.equals(table.dtypes)
+    assert (twins.drop(columns="A").sum(axis=1) == 1).all()
+    assert twins.groupby(group).mean().diff().abs().max().max() < 0.03
+    model.save(tmp_path / "model")
+    assert load(tmp_path / "model").transform(table).equals(model.transform(table))
+
+
+def test_an_ordering_limits_a_discrete_column_to_a_value_that_occurs(adapter, loans):
+    table = loans.assign(waiver=np.where((loans["value"] > 200) & (loans.index % 3 > 0), 200, 0))
+    model = adapter("A -> {value waiver}", orderings="waiver <= value", siblings="independent")
+    twins = model.fit_transform(table)
+    assert set(twins["waiver"]) == {0, 200}
+    assert (twins["waiver"] <= twins["value"]).all()
 
 
 def test_a_small_constant_beside_large_values_is_not_rounded_away(adapter, loans):

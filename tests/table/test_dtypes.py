@@ -159,6 +159,14 @@ def test_a_column_with_gaps_at_fit_becomes_nullable_and_an_empty_one_takes_value
         assert min(column) <= min(found) <= max(found) <= max(column)
 
 
+def test_a_moment_has_one_twin_in_any_unit():
+    table = table_of(DAY + pd.to_timedelta(COUNTS * 1_234_567_891, "ns"))
+    model = adapter().set_params(id_column=None).fit(table)
+    twin = model.transform(table[1:2])["X"][1]
+    assert model.transform(table[1:2].astype({"X": "datetime64[us]"}))["X"][1] == twin
+    assert model.transform_record(table.iloc[1].to_dict())["X"] == twin
+
+
 def test_cells_that_do_not_move_keep_every_digit(as_frame):
     table = table_of(COUNTS * 10**16 + 1)
     assert cells(adapter().fit_transform(as_frame(table)))[::2] == cells(table)[::2]

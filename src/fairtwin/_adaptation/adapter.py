@@ -150,7 +150,7 @@ class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
 
             _require_columns_only(y, sample_weight)
             options = Options(self.get_params(deep=False))
-            X = sample_for_fit(X, list(options.roles.protected), options.seed)
+            X = sample_for_fit(X, list(options.roles.protected), options.seed, options.variables)
         self._fit(X, y, sample_weight, held_out=False)
         return self
 
@@ -308,7 +308,7 @@ class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         )
 
     def _twins_of(self, X: Frame, twins: Frame) -> Frame:
-        if twins is not None and column_names(twins) and column_names(X) and len(twins) != len(X):
+        if twins is not None and len(twins) != len(X):
             raise FairtwinError(
                 f"There are {len(twins):,} twins for {len(X):,} rows. Pass the twins of these rows."
             )

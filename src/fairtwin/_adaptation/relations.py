@@ -29,7 +29,7 @@ def check_declared(
     for name, formula in (*derived.items(), *((None, ordering) for ordering in orderings)):
         text = f"{name} = {formula.text}" if name else formula.text
         for used in (*formula.columns, *([name] if name else [])):
-            if schema.columns[used].levels is not None:
+            if not schema.computable(used):
                 raise FairtwinError(f"{text!r} needs numbers, but {used!r} has levels.")
         result = formula(values)
         with np.errstate(invalid="ignore"):
@@ -72,8 +72,8 @@ def _linear_relations(roles: Roles, schema: Schema, values: Values) -> dict[str,
     numeric = [
         name
         for name in roles.order
-        if (column := schema.columns[name]).levels is None
-        and column.low < column.high
+        if schema.computable(name)
+        and schema.columns[name].low < schema.columns[name].high
         and name not in roles.derived
     ]
     step = len(values[roles.protected[0]]) // _SCREENED_ROWS + 1
@@ -96,7 +96,7 @@ def _linear_relations(roles: Roles, schema: Schema, values: Values) -> dict[str,
         if (size := np.linalg.norm(residual)) > 1e-5:
             basis[len(independent)] = residual / size
             independent.append(name)
-        elif name in roles.descendants and column.any() and schema.columns[name].kind != "binary":
+        elif name in roles.descendants and column.any():
             inputs = [other for other in independent if other != roles.outcome]
             if inputs and (formula := _exact_formula(name, inputs, values)):
                 found[name] = formula
@@ -151,11 +151,11 @@ class Relations:
             self._limit(seen, limited, [part[rows] for part in exempt])
             for name in (*self.free, *self.formulas):
                 twins[name][rows] = limited[name]
-        if (outcome := self.schema.outcome) in self.formulas and outcome is not None:
-            floor, ceiling = self._limits(outcome)
-            twins[outcome][:] = np.clip(
-                twins[outcome], np.fmin(floor, observed[outcome]), np.fmax(ceiling, observed[outcome])
-            )
+        for name in self.formulas:
+            if name == self.schema.outcome or self.schema.columns[name].discrete:
+                floor, ceiling = self._limits(name)
+                value = observed[name]
+                twins[name][:] = np.clip(twins[name], np.fmin(floor, value), np.fmax(ceiling, value))
 
     def _limits(self, name: str) -> tuple[float, float]:
         """Return the possible values of a derived column: it keeps its sign, or stays among its levels."""
@@ -216,10 +216,13 @@ class Relations:
         holds(best)
         size = len(next(iter(end.values())))
         low, high = np.zeros(size), np.ones(size)
-        for _ in range(_HALVINGS):
+        # Between two values of a discrete column there may be no possible one, so it goes all the way.
+        stepwise = [name for name in end if not self.schema.columns[name].discrete]
+        for _ in range(_HALVINGS if stepwise else 0):
             middle = (low + high) / 2
-            state = {name: column.copy() for name, column in start.items()}
-            for name, goal in end.items():
+            state = {name: column.copy() for name, column in (start | end).items()}
+            for name in stepwise:
+                goal = end[name]
                 between = snapped(
                     start[name] + middle * (goal - start[name]), span_of(self.schema.columns[name])
                 )

@@ -6,6 +6,7 @@ import os
 import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -178,11 +179,11 @@ def _fitted(index: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Fitte
         mechanism = Mechanism(Step(**_tuples(saved["step"])), schema, bool(saved["ordered"]))
         mechanism.values = model(saved["values"], f"{number}/values/", mechanism.shape)
         mechanism.presence = model(saved["presence"], f"{number}/presence/", mechanism.presence_shape)
-        if mechanism.step.formula and mechanism.column.levels is not None:
+        if mechanism.step.formula and not schema.computable(mechanism.step.variable):
             raise ValueError("a formula gives levels")
         mechanisms.append(mechanism)
     orderings = [Formula(text, comparison=True) for text in index["orderings"]]
-    if any(schema.columns[name].levels is not None for ordering in orderings for name in ordering.columns):
+    if not all(schema.computable(name) for ordering in orderings for name in ordering.columns):
         raise ValueError("an ordering compares levels")
     walk = Walk(schema, mechanisms, orderings, bool(index["adapt_missing"]), int(index["seed"]))
     plan = Plan(**_tuples(index["plan"]) | {"descendants": frozenset(index["plan"]["descendants"])})
@@ -198,7 +199,7 @@ def _check_schema(schema: Schema) -> None:
         if column.levels is not None or column.kind == "nominal":
             codes = 0, max(len(column.levels) - 1, 0), (1, 1), True  # type: ignore[arg-type]
             sound = sound and (column.low, column.high, column.grid, column.discrete) == codes
-        if not sound:
+        if not sound or not isinstance(column.missing_as, str | int | float | None):
             raise ValueError(f"the description of column {name!r} cannot be right")
     sizes = [len(schema.columns[name].levels or ()) for name in schema.protected]
     np.ravel_multi_index(tuple(np.array(schema.groups).T), sizes)
@@ -214,6 +215,8 @@ def _try_out(fitted: Fitted) -> None:
     if fitted.id_column is not None:
         record[fitted.id_column] = 0
     str(fitted.plan)
+    if not all(isinstance(x, int | float) for one in fitted.support.values() for x in chain(*one.values())):
+        raise ValueError("the baseline's range cannot be right")
     outside(fitted.support, {name: np.zeros(1) for name in schema.features})
     for codes, _ in zip(schema.groups, fitted.group_sizes, strict=True):
         for name, code in zip(schema.protected, codes, strict=True):

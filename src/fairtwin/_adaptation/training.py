@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairtwin._adaptation.draws import salt, uniforms
+from fairtwin._adaptation.draws import occurrences, salt, uniforms
 from fairtwin._adaptation.fitted import Fitted, people_of
 from fairtwin._adaptation.mechanism import Mechanism
 from fairtwin._adaptation.modelling import fit_mechanisms
@@ -30,6 +30,8 @@ from fairtwin._threads import serial_blas
 from fairtwin.learners._conditional import FOLDS
 
 _POOR_OVERLAP = 0.1
+_MOST_NAMED = 20
+_FEW_IDS = 50
 
 
 def train(
@@ -64,7 +66,9 @@ def train(
     }
     plan = _plan(options, schema, steps, people, [name for name in names if name not in ignored])
     support = learn_support(schema, steps, values, people.groups == 0)
-    _warn_of_limits(plan, schema, sizes, support, people)
+    _warn_of_limits(plan, schema, people.groups[rows], support, people)
+    if options.id_column is not None:
+        _warn_of_shared_ids(options.id_column, people.keys)
     return Fitted(walk, plan, sizes, support, options.id_column), people, types
 
 
@@ -155,9 +159,21 @@ def _plan(
     )
 
 
+def _warn_of_shared_ids(name: str, keys: np.ndarray) -> None:
+    if len(set(keys[: 20 * _FEW_IDS].tolist())) < _FEW_IDS:  # Spares real ids a pass over all rows.
+        distinct = np.count_nonzero(occurrences(keys) == 0)
+        if distinct < min(_FEW_IDS, len(keys) / 2):
+            warn(
+                f"The id column {name!r} has only {distinct} different values in {len(keys):,} rows. Rows "
+                "with one id share their draws, which biases discrete twins. Name a column that identifies "
+                "people, or none."
+            )
+
+
 def _warn_of_limits(
-    plan: Plan, schema: Schema, sizes: Sequence[int], support: Support, people: People
+    plan: Plan, schema: Schema, fitted_groups: np.ndarray, support: Support, people: People
 ) -> None:
+    sizes = np.bincount(fitted_groups, minlength=len(schema.groups)).tolist()
     if len(sizes) == 1:
         warn(f"Nothing will be adapted: every row is in the baseline group {schema.label(0)!r}.")
     elif not plan.descendants:
@@ -168,9 +184,10 @@ def _warn_of_limits(
             "reached only through resolving variables."
         )
     else:
-        small = [
-            f"{schema.label(group)!r} ({size})" for group, size in enumerate(sizes) if size < SMALL_GROUP
-        ]
+        smallest = sorted(range(len(sizes)), key=sizes.__getitem__)
+        small = [f"{schema.label(one)!r} ({sizes[one]})" for one in smallest if sizes[one] < SMALL_GROUP]
+        if len(small) > _MOST_NAMED:
+            small[_MOST_NAMED:] = [f"and {len(small) - _MOST_NAMED} more"]
         if small:
             warn(
                 f"Small groups, with their rows: {', '.join(small)}. They borrow strength from the other "

@@ -52,9 +52,10 @@ def numbers(cells: pa.Array) -> np.ndarray:
     if types.is_date(kind):
         return numbers(cells.cast(pa.date32()).cast(pa.int32())) * _DAY
     if is_time(kind):
-        return (
-            numbers(cells.cast(pa.int32() if kind.bit_width == 32 else pa.int64())) / _PER_SECOND[kind.unit]
-        )
+        ticks = cells.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
+        if kind.unit == "ns":  # Cut to microseconds, so that a moment is one number in every unit.
+            return numbers(pc.divide(ticks, 1000)) / _PER_SECOND["us"]
+        return numbers(ticks) / _PER_SECOND[kind.unit]
     if types.is_decimal(kind):
         cells = cells.cast(pa.string())  # Read as text, 0.1 is the float nearest to 0.1.
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

@@ -15,6 +15,7 @@ from fairtwin._table import cells as arrow
 
 KINDS = ("continuous", "count", "ordered", "binary", "nominal")
 UNSEEN = -1.0
+_WHOLES = (1.0, 100.0)  # Of a share and of a percentage.
 
 
 def parse_number(text: str) -> float | None:
@@ -49,13 +50,21 @@ class Column:
         return self.kind not in ("continuous", "count")
 
     @property
+    def numeric(self) -> bool:
+        """Whether a formula can compute with its values: numbers, or booleans as 0 and 1."""
+        return self.levels is None or (self.kind == "binary" and self.levels == (False, True))
+
+    @property
     def cardinality(self) -> int:
         """The number of levels if they have no order, or else 0."""
         return len(self.levels or ()) if self.kind == "nominal" else 0
 
     @cached_property
     def limits(self) -> tuple[float, float]:
-        """The range of possible twins: a column that never changed sign, or was never zero, stays so."""
+        """The range of possible twins.
+
+        A column that never changed sign, or was never zero, stays so. A share or a percentage stays one.
+        """
         if self.discrete:
             return self.low, self.high
         step = self.grid[0] / self.grid[1]
@@ -65,7 +74,10 @@ class Column:
                 return -math.inf
             return math.ceil(least / 2 / step) * self.grid[0] / self.grid[1] if step else least / 2
 
-        return floor(self.low), 0.0 - floor(-self.high) if self.low < 0 else math.inf
+        if self.low < 0:
+            return floor(self.low), 0.0 - floor(-self.high)
+        near = 0.98 if self.kind == "continuous" else 1.0
+        return floor(self.low), next((top for top in _WHOLES if near * top <= self.high <= top), math.inf)
 
     @cached_property
     def _codes(self) -> dict[Any, float]:

@@ -13,6 +13,11 @@ from fairtwin._errors import FairtwinError, listing
 from fairtwin._limits import MAX_COLUMNS
 
 Frame = Any  # A pandas or Polars data frame, or an Arrow table.
+_ADVICE = {
+    "dask": "Only FairAdapter's fit and transform take a Dask frame; call .compute() first.",
+    "polars": "If it is lazy, call .collect() first.",
+    "numpy": "The graph refers to columns by name. In a Pipeline, put this step first or call set_output.",
+}
 
 
 def column_names(frame: Frame) -> list[str]:
@@ -22,10 +27,11 @@ def column_names(frame: Frame) -> list[str]:
     elif isinstance(frame, pd.DataFrame) or nw.dependencies.is_polars_dataframe(frame):
         names = list(frame.columns)
     else:
+        library = type(frame).__module__.partition(".")[0]
+        found = type(frame).__name__ if library == "builtins" else f"{library}'s {type(frame).__name__}"
         raise FairtwinError(
-            f"The table must be a pandas or Polars data frame or an Arrow table, not {type(frame).__name__}, "
-            "because the graph refers to columns by name. In a Pipeline, put this step first or call "
-            "set_output(transform='pandas'); collect a lazy frame."
+            f"The table must be a pandas or Polars data frame or an Arrow table, not {found}. "
+            + _ADVICE.get(library, "The graph refers to its columns by name.")
         )
     if len(names) > MAX_COLUMNS:
         raise FairtwinError(f"The table has {len(names):,} columns; the limit is {MAX_COLUMNS:,}. Drop some.")

@@ -161,6 +161,11 @@ def _categorical(
 
 
 def _require_groups(name: str, seen: dict[Any, int]) -> None:
+    if blank := [level for level in seen if isinstance(level, str) and not level.strip()]:
+        raise FairtwinError(
+            f"The protected column {name!r} is blank in {sum(map(seen.__getitem__, blank)):,} rows. Fill "
+            f'them in, or set missing_codes={blank!r} and unknown_groups="pass" to leave them unchanged.'
+        )
     if len(seen) > _MOST_NUMERIC_GROUPS and not any(isinstance(level, str) for level in seen):
         raise FairtwinError(
             f"The protected column {name!r} is continuous: it has {len(seen):,} different numbers. Band it "

@@ -97,6 +97,10 @@ class Schema:
     def _protected(self) -> list[Column]:
         return [self.columns[name] for name in self.protected]
 
+    def computable(self, name: str) -> bool:
+        """Tell whether a formula may read or give this column."""
+        return self.columns[name].numeric and name not in self.protected
+
     def label(self, group: int) -> Any:
         """Return a group's level, or its tuple of levels."""
         pairs = zip(self._protected, self.groups[group], strict=True)
