@@ -65,7 +65,7 @@ class FairAdapt(BaseEstimator):
         outcome = labels.name if isinstance(labels.name, str) and labels.name else "y"
         while outcome in X_train.columns:
             outcome += "_"
-        names, matrix = [*X_train.columns, outcome], np.asarray(self.adj_mat)
+        names, matrix = [*X_train.columns, outcome], np.asarray(self.adj_mat, dtype=object)
         if matrix.shape != (len(names), len(names)):
             raise FairtwinError(
                 f"adj_mat must be {len(names)} by {len(names)}, for the columns of X_train and then y, "
@@ -74,7 +74,7 @@ class FairAdapt(BaseEstimator):
         groups = X_train[self.prot_attr].dropna().drop_duplicates().sort_values().tolist()
         if not groups:
             raise FairtwinError(f"Column {self.prot_attr!r} of X_train has no values.")
-        graph = CausalGraph.from_adjacency(pd.DataFrame(matrix, index=names, columns=names))
+        graph = CausalGraph.from_adjacency(pd.DataFrame(matrix, index=names, columns=names).infer_objects())
         adapter = FairAdapter(graph, protected=self.prot_attr, baseline=groups[0], outcome=outcome)
         twins = adapter.fit_transform(X_train.assign(**{outcome: labels.array}))
         test_twins = adapter.transform(X_test)

@@ -122,8 +122,33 @@ def test_empty_partitions_and_missing_cells_keep_the_declared_dtypes(hiring):
 
 def test_a_partition_computed_alone_has_the_same_twins(hiring):
     table = hiring[0].drop(columns="id")
-    twins = make_hiring(10).adapter(id_column=None).fit(table).transform(dd.from_pandas(table, npartitions=3))
-    assert_frame_equal(twins.partitions[2].compute(), twins.compute().iloc[2000:])
+    adapter, frame = make_hiring(10).adapter(id_column=None).fit(table), dd.from_pandas(table, npartitions=3)
+    for twins in adapter.transform(frame), adapter.transform(frame.persist()):
+        whole = twins.compute()
+        assert_frame_equal(twins.partitions[2].compute(), whole.iloc[2000:])
+        assert_frame_equal(twins.tail(100), whole.tail(100))
+        assert_frame_equal(twins.loc[1500:].compute(), whole.loc[1500:])
+
+
+def test_known_divisions_are_kept(hiring):
+    table, adapter = hiring
+    frame = dd.from_pandas(table.set_axis(table["id"] * 10), npartitions=3)
+    twins = adapter.transform(frame)
+    assert twins.divisions == frame.divisions
+    assert_frame_equal(
+        twins.loc[15_000:25_000].compute(), adapter.transform(frame.compute()).loc[15_000:25_000]
+    )
+
+
+def test_files_that_dask_merges_and_rows_that_it_shuffles_all_get_their_twins(hiring, tmp_path):
+    table, adapter = hiring
+    wide = table.assign(**{f"other{number}": 0.5 for number in range(40)})
+    dd.from_pandas(wide, npartitions=12).to_parquet(tmp_path)
+    narrow = dd.read_parquet(tmp_path, filesystem="arrow")[list(table)]
+    assert adapter.transform(narrow).npartitions < 12
+    expected = adapter.transform(narrow.compute()).sort_index()
+    for frame in narrow, narrow.shuffle("field"), narrow.sort_values("test_score"):
+        assert_frame_equal(adapter.transform(frame).compute().sort_index(), expected)
 
 
 def test_a_large_frame_is_sampled_but_its_small_groups_stay_whole(monkeypatch):
@@ -145,6 +170,9 @@ def test_bad_columns_are_refused_before_the_work(hiring):
     frame = dd.from_pandas(table, npartitions=2)
     with pytest.raises(FairtwinError, match="'age'"):
         adapter.transform(frame.drop(columns="age"))
+    for method in adapter.transform, make_hiring(10).adapter().fit:
+        with pytest.raises(FairtwinError, match="must be a DataFrame, not Series"):
+            method(frame["sex"])
     with pytest.raises(FairtwinError, match="Did you mean 'sex'"):
         distributed.sample_for_fit(frame, ["Sex"], 0)
     with pytest.raises(FairtwinError, match="Band a continuous column"):

@@ -54,7 +54,8 @@ def test_a_categorical_keeps_its_order_and_labels_may_be_a_plain_array(parts):
 
 
 def test_bad_input_is_explained(parts):
-    with pytest.raises(FairtwinError, match="must be 4 by 4"):
-        FairAdapt("sex", EDGES[:3, :3]).fit_transform(*parts)
+    for matrix in EDGES[:3, :3], [[0, 1], [0]]:
+        with pytest.raises(FairtwinError, match="must be 4 by 4"):
+            FairAdapt("sex", matrix).fit_transform(*parts)
     with pytest.raises(FairtwinError, match="Did you mean 'sex'"):
         FairAdapt("Sex", EDGES).fit_transform(*parts)

@@ -29,6 +29,12 @@ class OnArrays:
     def score(self, X, y, sample_weight=None):
         return super().score(named(X), y, sample_weight)
 
+    def __sklearn_tags__(self):
+        # With this tag the checks round X to a few integers, and the group of `named` would then follow x0.
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = False
+        return tags
+
     def _choose_features(self, adapter, table, labels):
         return list(table.columns)
 

@@ -306,6 +306,8 @@ class TestOnePersonOnePrediction:
         (regressor(n_draws=0), y, "n_draws must be"),
         (regressor(gap_penalty=-1), y, "gap_penalty must be"),
         (regressor(cv=1), y, "cv must be"),
+        (regressor(cv=KFold()), y, "cv must be a whole number"),
+        (regressor(cv=5000, training="best"), y, "at most the 2,400 labelled rows"),
         (regressor(encode="yes"), y, "encode must be"),
         (regressor(extra_columns=["nte"]), y, "Did you mean 'note'"),
         (regressor(extra_columns=["id"]), X["id"], "'id' is the outcome"),

@@ -1,12 +1,13 @@
 """Fitting on a Dask data frame and adapting one, without gathering it in one place."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import Any
 from uuid import uuid4
 
 import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.dataframe.utils import make_meta
@@ -19,10 +20,13 @@ from fairtwin._table.schema import require_columns
 Group = tuple[Any, ...]
 
 
-def sample_for_fit(frame: Any, protected_columns: Sequence[str], random_state: int) -> pd.DataFrame:
+def sample_for_fit(
+    frame: Any, protected_columns: Sequence[str], random_state: int, needed: Sequence[str] = ()
+) -> pd.DataFrame:
     """Return about `FIT_ROWS` rows at most, chosen on the workers, with every row of the small groups."""
+    _require_frame(frame)
     protected = list(protected_columns)
-    require_columns(protected, list(frame.columns))
+    require_columns([*protected, *needed], list(frame.columns))
     sizes: Counter[Group] = Counter()
     for counted in dask.compute(*(dask.delayed(_count)(part) for part in frame[protected].to_delayed())):
         sizes.update(counted)
@@ -30,22 +34,35 @@ def sample_for_fit(frame: Any, protected_columns: Sequence[str], random_state: i
         return frame.compute()
     most = group_cap(np.array(list(sizes.values())), FIT_ROWS)
     shares = {group: most / size for group, size in sizes.items()}
-    return frame.map_partitions(
-        _thin, _once((protected, shares, random_state)), meta=make_meta(frame)
-    ).compute()
+    return _map_with(_thin, frame, (protected, shares, random_state), make_meta(frame)).compute()
 
 
 def transform_partitions(adapter: Any, frame: Any, to: Any, draw: int) -> Any:
-    """Return the twins as a lazy Dask frame with the same partitions and index."""
+    """Return the twins as a lazy Dask frame with the same rows in the same order."""
+    _require_frame(frame)
     # A copy, so that refitting before `compute` changes nothing; one thread, since Dask runs the partitions.
     adapter = copy(adapter).set_params(n_jobs=1)
     meta = adapter._transform(make_meta(frame), to=to, draw=draw, batch=0, widen=True)
-    return frame.map_partitions(_adapt, _once((adapter, to, draw)), meta=meta)
+    return _map_with(_adapt, frame, (adapter, to, draw), meta)
 
 
-def _once(value: Any) -> Any:
-    """Wrap a value as one task that all partitions depend on, so that each worker receives it once."""
-    return dask.delayed(value, name=f"fairtwin-model-{uuid4().hex}", traverse=False)
+def _require_frame(frame: Any) -> None:
+    if not isinstance(frame, dd.DataFrame):
+        raise FairtwinError(
+            f"A Dask table must be a DataFrame, not {type(frame).__name__}, because the graph refers to "
+            "columns by name."
+        )
+
+
+def _map_with(work: Callable[..., pd.DataFrame], frame: Any, job: Any, meta: pd.DataFrame) -> Any:
+    """Apply ``work(part, job, partition_info)`` to each partition."""
+    # As one task that all partitions depend on, the job reaches each worker once.
+    shared = dask.delayed(job, name=f"fairtwin-model-{uuid4().hex}", traverse=False)
+    # Dask moves a later choice of partitions, as by `tail`, ahead of the work, which then numbers them from
+    # zero. It does not move one into fused steps, so add a step to fuse with, and fuse at once.
+    return (
+        frame.map_partitions(work, shared, meta=meta).map_partitions(lambda part: part, meta=meta).optimize()
+    )
 
 
 def _adapt(part: pd.DataFrame, job: tuple[Any, Any, int], partition_info: Any = None) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -38,7 +38,7 @@ class FairPredictor(BaseEstimator, ABC):
         training: str = "twins",
         extra_columns: Sequence[str] | None = None,
         encode: bool | str = "auto",
-        cv: Any = 5,
+        cv: int = 5,
         gap_penalty: float = 1.0,
     ) -> None:
         self.adapter = adapter
@@ -150,8 +150,7 @@ class FairPredictor(BaseEstimator, ABC):
         require_choice("training", self.training, ("twins", "original", "best", "baseline_free"))
         if self.encode not in ("auto", True, False):
             raise FairtwinError(f"encode must be 'auto', True or False, not {self.encode!r}.")
-        if isinstance(self.cv, Real):
-            require_count("cv", self.cv, 2)
+        require_count("cv", self.cv, 2)
         if not isinstance(self.gap_penalty, Real) or not 0 <= float(self.gap_penalty) < np.inf:
             raise FairtwinError(f"gap_penalty must be a number of zero or more, not {self.gap_penalty!r}.")
 
@@ -224,12 +223,10 @@ class FairPredictor(BaseEstimator, ABC):
     ) -> pd.DataFrame:
         """Score each way of training by its out-of-fold predictions for twins, against the real labels."""
         twins, real = options["twins"][0][0], options["original"][0][1]
-        if isinstance(self.cv, Integral):
-            splitter = StratifiedKFold if is_classifier(self) else KFold
-            cv = splitter(self.cv, shuffle=True, random_state=0)
-        else:
-            cv = check_cv(self.cv, real, classifier=is_classifier(self))
-        folds = list(cv.split(twins, real))
+        if self.cv > len(real):
+            raise FairtwinError(f"cv must be at most the {len(real):,} labelled rows, not {self.cv:,}.")
+        splitter = StratifiedKFold if is_classifier(self) else KFold
+        folds = list(splitter(self.cv, shuffle=True, random_state=0).split(twins, real))
         held = np.concatenate([test for _, test in folds])
         held_weights = np.ones(len(held)) if weights is None else weights[held]
         known = groups[held] >= 0

@@ -150,7 +150,11 @@ class BootstrapResult:
         predicted number, or the probability of `label`. A regressor needs a threshold.
         """
         replicates = [self._estimate, *self._under(noise)]
+        if threshold is None and label is not None:
+            raise FairtwinError("label says whose probability is cut at a threshold, so give threshold too.")
         if threshold is not None:
+            if not isinstance(threshold, Real) or np.isnan(threshold):
+                raise FairtwinError(f"threshold must be a number, not {threshold!r}.")
             decisions = np.array([self._scores(one, label) >= threshold for one in replicates])
         elif hasattr(self.model, "classes_"):
             decisions = np.array([one.predictions for one in replicates])
@@ -176,6 +180,8 @@ class BootstrapResult:
                 "An adapter makes no predictions. Bootstrap a FairClassifier or FairRegressor."
             )
         if not hasattr(self.model, "classes_"):
+            if label is not None:
+                raise FairtwinError("A regressor has no classes. Leave label out.")
             return replicate.predictions
         if replicate.probabilities is None:
             raise FairtwinError("The estimator gives no probabilities. Use flip_rates without a threshold.")
@@ -241,7 +247,8 @@ def bootstrap(
     require_count("random_state", random_state, 0)
     processes = thread_count(n_jobs)
     rows = X if rows is None else rows
-    column_names(X), column_names(rows)
+    for table in (X, rows):
+        column_names(table)  # Refuses whatever is not a table.
     weights = checked_weights(sample_weight, len(X), X)
     fitted = clone(model).fit(X, y, sample_weight=sample_weight)
     estimate = _replicate(fitted, rows, 0)

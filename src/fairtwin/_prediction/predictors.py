@@ -43,8 +43,8 @@ class FairClassifier(ClassifierMixin, FairPredictor):
         Whether to turn the table into finite numbers for the estimator. If False, it gets the twins as a
         pandas frame. "auto" encodes unless the estimator holds a ``ColumnTransformer`` or one of
         scikit-learn's encoders.
-    cv : int or splitter
-        The folds of ``training="best"``.
+    cv : int
+        The number of folds of ``training="best"``.
     gap_penalty : float
         How much accuracy ``training="best"`` gives up for one unit of gap.
 
@@ -196,7 +196,7 @@ class FairRegressor(RegressorMixin, FairPredictor):
         n_draws: int = 1,
         extra_columns: Sequence[str] | None = None,
         encode: bool | str = "auto",
-        cv: Any = 5,
+        cv: int = 5,
         gap_penalty: float = 1.0,
     ) -> None:
         super().__init__(
