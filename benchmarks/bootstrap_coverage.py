@@ -1,6 +1,6 @@
 """Measure how often the bootstrap's 90% intervals hold the true twin and the true fair prediction.
 
-Usage: python benchmarks/bootstrap_coverage.py [--repeats N] [--resamples N] [--rows N ...] [--jobs N]
+Usage: python benchmarks/bootstrap_coverage.py [--repeats N] [--resamples N] [--rows N ...] [--n-jobs N]
 """
 
 import argparse
@@ -63,17 +63,17 @@ def one_repeat(rows: int, seed: int, resamples: int, jobs: int) -> dict[str, tup
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=30)
-    parser.add_argument("--resamples", type=int, default=99)
+    parser.add_argument("--repeats", type=int, default=25)
+    parser.add_argument("--resamples", type=int, default=39)
     parser.add_argument("--rows", type=int, nargs="+", default=[500, 4000])
-    parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--n-jobs", type=int, default=-1)
     options = parser.parse_args()
     warnings.simplefilter("ignore", FairtwinWarning)
     for rows in options.rows:
         runs = pd.DataFrame(
             (name, *figures)
             for seed in range(options.repeats)
-            for name, figures in one_repeat(rows, seed, options.resamples, options.jobs).items()
+            for name, figures in one_repeat(rows, seed, options.resamples, options.n_jobs).items()
         ).set_axis(["quantity", "coverage", "width"], axis=1)
         table = runs.groupby("quantity", sort=False).agg(
             coverage=("coverage", "mean"), standard_error=("coverage", "sem"), width=("width", "mean")

@@ -1,0 +1,177 @@
+"""The measured work. `processes.job` runs one of these functions in a process of its own."""
+
+import json
+import multiprocessing
+import sys
+import tempfile
+import timeit
+import warnings
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+import fairtwin
+from benchmarks.processes import YARDSTICK
+
+DISTINCT_ROWS = 500_000
+
+
+def best_time(work, repeat, number=1):
+    return min(timeit.repeat(work, repeat=repeat, number=number)) / number
+
+
+def yardstick(module):
+    sys.path.insert(0, str(YARDSTICK))
+    return import_module(module)
+
+
+def case_named(name):
+    cases, worlds = yardstick("cases"), yardstick("worlds").WORLDS
+    return cases.simulated(worlds[name], 0) if name in worlds else cases.TABLES[name][0](0)
+
+
+def compile_kernels():
+    data = fairtwin.datasets.make_hiring()
+    adapter = data.adapter()
+    adapter.fit_transform(data.table)
+    adapter.transform(data.table)
+    return {}
+
+
+def baseline(name):
+    case, adapt = case_named(name), yardstick("baseline").adapt
+    return {"seconds": best_time(lambda: adapt(case), 1), "rows": len(case.train) + len(case.test)}
+
+
+def adapt(name, learner, repeat):
+    case, adapter_for = case_named(name), yardstick("run").adapter_for
+
+    def work():
+        adapter = adapter_for(case).set_params(learner=learner)
+        return adapter.fit_transform(case.train), adapter.transform(case.test.drop(columns=case.outcome))
+
+    return {"seconds": best_time(work, repeat)}
+
+
+def fitted_on_adult():
+    case = case_named("adult")
+    return case, yardstick("run").adapter_for(case).fit(case.train), case.test.drop(columns=case.outcome)
+
+
+def bulk(rows):
+    """Each column is drawn by itself, so that few rows repeat."""
+    _, adapter, new = fitted_on_adult()
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: new[name].sample(rows, replace=True, random_state=rng).array for name in new})
+    return {"seconds": best_time(lambda: adapter.transform(table), 2)}
+
+
+def record():
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    case, adapter, new = fitted_on_adult()
+    records = iter(new[new[case.protected] != case.baseline].drop_duplicates().to_dict("records"))
+    numbers = pd.get_dummies(new).to_numpy(float)
+    model = HistGradientBoostingClassifier(early_stopping=False).fit(numbers, case.test[case.outcome])
+    return {
+        "seconds": best_time(lambda: adapter.transform_record(next(records)), 5, 50),
+        "baseline_seconds": best_time(lambda: model.predict(numbers[:1]), 5, 50),
+    }
+
+
+def audit():
+    case = case_named("adult")
+    adapter, table = yardstick("run").adapter_for(case), pd.concat([case.train, case.test], ignore_index=True)
+    with tempfile.TemporaryDirectory() as folder:
+        page = Path(folder, "report.html")
+        return {"seconds": best_time(lambda: fairtwin.audit(adapter, table, favourable=1).to_html(page), 1)}
+
+
+def applicants(rows, batch_rows):
+    """Yield simulated applicants in batches. They are drawn from a pool, and each has an id of its own."""
+    pool = fairtwin.datasets.make_hiring(min(rows, DISTINCT_ROWS)).table
+    rng = np.random.default_rng(0)
+    for start in range(0, rows, batch_rows):
+        ids = np.arange(start, min(start + batch_rows, rows))
+        yield pool.take(rng.integers(len(pool), size=len(ids))).reset_index(drop=True).assign(id=ids)
+
+
+def hiring_adapter(**options):
+    return fairtwin.datasets.make_hiring(10).adapter(**options)
+
+
+def time_on_threads(rows, n_jobs, together=lambda: None):
+    """`together` is called before each timing, so that processes can wait for each other."""
+    (table,) = applicants(rows, rows)
+    adapter, training = hiring_adapter(n_jobs=n_jobs), table[: rows // 10]
+    twins = adapter.fit(training).transform(table)
+    works = {"fit": lambda: adapter.fit(training), "transform": lambda: adapter.transform(table)}
+    seconds = {name: min(timeit.repeat(work, together, repeat=3, number=1)) for name, work in works.items()}
+    return seconds | {"digest": int(pd.util.hash_pandas_object(twins).sum())}
+
+
+def time_in_two_processes(rows):
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, context.Pool(2) as pool:
+        barrier = manager.Barrier(2, timeout=600)
+        both = pool.starmap(time_beside_another, [(rows, barrier)] * 2, chunksize=1)
+    # Each did the whole work, so two were done in this time.
+    return both[0] | {name: max(one[name] for one in both) / 2 for name in ("fit", "transform")}
+
+
+def time_beside_another(rows, barrier):
+    return time_on_threads(rows, 1, barrier.wait)
+
+
+def growth(rows, repeat):
+    compile_kernels()
+    (table,) = applicants(rows, rows)
+    adapter = hiring_adapter()
+    seconds = {
+        "fit": best_time(lambda: adapter.fit(table), repeat),
+        "transform": best_time(lambda: adapter.transform(table), repeat),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        adapter.save(path := Path(folder, "model.fairtwin"))
+        return seconds | {"model_bytes": path.stat().st_size}
+
+
+def write_batches(path, batches):
+    first = next(batches)
+    writer = pyarrow.csv.CSVWriter if path.endswith(".csv") else pyarrow.parquet.ParquetWriter
+    with writer(path, first.schema) as file:
+        file.write(first)
+        for batch in batches:
+            file.write(batch)
+
+
+def write_applicants(path, rows):
+    """Write a table, and return the flags with which the command line adapts it."""
+    frames = (frame.astype({"education": str}) for frame in applicants(rows, DISTINCT_ROWS))
+    write_batches(path, (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames))
+    data = fairtwin.datasets.make_hiring(10)
+    flags = {
+        "--graph": "; ".join(f"{cause} -> {effect}" for cause, effect in data.graph.edges),
+        "--protected": data.protected,
+        "--baseline": data.baseline,
+        "--outcome": data.outcome,
+        "--id-column": data.id_column,
+        "--kinds": "education=" + ",".join(data.table["education"].cat.categories),
+    }
+    return {"flags": [word for pair in flags.items() for word in pair]}
+
+
+def copy_file(source, target):
+    is_csv = source.endswith(".csv")
+    reader = pyarrow.csv.open_csv(source) if is_csv else pyarrow.parquet.ParquetFile(source).iter_batches()
+    return {"seconds": best_time(lambda: write_batches(target, iter(reader)), 1)}
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", fairtwin.FairtwinWarning)
+    print(json.dumps(globals()[sys.argv[1]](*json.loads(sys.argv[2]))))

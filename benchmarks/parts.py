@@ -1,0 +1,162 @@
+"""The benchmark's tables. Each function yields a header and then rows; its docstring is the caption."""
+
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.processes import job, python
+
+MILLION = 10**6
+
+
+def duration(seconds):
+    if seconds < 1:
+        return f"{seconds * 1000:.3g} ms"
+    return f"{seconds:.3g} s"
+
+
+def size(n_bytes):
+    return f"{n_bytes / MILLION:,.{0 if n_bytes > 10 * MILLION else 2}f} MB"
+
+
+def cost(result):
+    return duration(result["seconds"]), size(result["peak_bytes"])
+
+
+@cache
+def baseline(name):
+    return job("baseline", name)
+
+
+def speed():
+    """The baseline is the same algorithm on quantile-forest, run once. A table is fitted on three quarters
+    and all its rows are adapted, best of four runs. New rows are compared with the baseline's rows a second
+    on Adult, and one record with one `predict` of scikit-learn's boosting. Memory is the whole process's."""
+    yield "Work", "Time", "Peak memory", "Baseline's time", "Baseline's memory", "Times as fast"
+    for name, title in (("adult", "Adult"), ("compas", "COMPAS"), ("census", "Census")):
+        ours, theirs = job("adapt", name, "auto", 4), baseline(name)
+        ratio = theirs["seconds"] / ours["seconds"]
+        yield f"{title}, {theirs['rows']:,} rows", *cost(ours), *cost(theirs), f"{ratio:.1f}"
+    ours, theirs = job("bulk", MILLION), baseline("adult")
+    ratio = (MILLION / ours["seconds"]) / (theirs["rows"] / theirs["seconds"])
+    yield f"{MILLION:,} new rows of Adult", *cost(ours), "", "", f"{ratio:.0f}"
+    one = job("record")
+    ratio = one["baseline_seconds"] / one["seconds"]
+    yield (
+        "One record of Adult",
+        duration(one["seconds"]),
+        "",
+        duration(one["baseline_seconds"]),
+        "",
+        f"{ratio:.1f}",
+    )
+
+
+def learners():
+    """The paper's model C: fit on 5,000 rows, and adapt them and 5,000 more. Best of two runs; the baseline,
+    the same algorithm on quantile-forest, runs once."""
+    yield "Learner", "Time", "Peak memory", "Time / baseline's"
+    theirs = baseline("paper_c")
+    yield "Baseline", *cost(theirs), "1"
+    for learner in ("auto", "forest", "linear", "neural"):
+        ours = job("adapt", "paper_c", learner, 2)
+        yield f"`{learner}`", *cost(ours), f"{ours['seconds'] / theirs['seconds']:.2f}"
+
+
+def audit():
+    """All of Adult, one run each. The baseline is the same algorithm on quantile-forest."""
+    yield "Work", "Time", "Peak memory", "Time / baseline's"
+    ours, theirs = job("audit"), baseline("adult")
+    yield "Baseline, adapting only", *cost(theirs), "1"
+    yield "Default audit, with its page", *cost(ours), f"{ours['seconds'] / theirs['seconds']:.2f}"
+
+
+def start():
+    """Whole processes, best of three but for the cold start, whose cache of compiled kernels is empty. The
+    baselines are Python alone, and Python importing the libraries that fitting needs."""
+
+    def best(*arguments, repeat=3, **environment):
+        return cost(min(python(*arguments, **environment) for _ in range(repeat))._asdict())
+
+    yield "Command", "Time", "Peak memory"
+    yield "Baseline: Python alone", *best("-c", "pass")
+    yield "`fairtwin --help`", *best("-m", "fairtwin", "--help")
+    yield (
+        "Baseline: importing Numba, pandas and scikit-learn",
+        *best("-c", "import numba, pandas, sklearn.base"),
+    )
+    with TemporaryDirectory() as folder:
+        table, out = Path(folder, "table.csv"), Path(folder, "twins.csv")
+        command = [
+            "-m",
+            "fairtwin",
+            "adapt",
+            table,
+            "--out",
+            out,
+            *job("write_applicants", table, 4000)["flags"],
+        ]
+        for state, repeat in (("cold", 1), ("warm", 3)):
+            measured = best(*command, repeat=repeat, NUMBA_CACHE_DIR=str(Path(folder, "cache")))
+            yield f"`fairtwin adapt` on 4,000 rows, {state}", *measured
+
+
+def threads(scale):
+    """Simulated applicants, best of three runs. The baseline is two independent processes of one thread
+    that each do the whole work at the same time; its time is halved."""
+    rows = int(2 * MILLION * scale)
+    one, two = job("time_on_threads", rows, 1), job("time_on_threads", rows, 2)
+    processes = job("time_in_two_processes", rows)
+    same = "yes" if one["digest"] == two["digest"] == processes["digest"] else "NO"
+    yield "Work", "One thread", "Two threads", "Two processes", "Threads / processes", "Identical twins"
+    for work, count in (("fit", rows // 10), ("transform", rows)):
+        times = (duration(result[work]) for result in (one, two, processes))
+        yield f"`{work}`, {count:,} rows", *times, f"{two[work] / processes[work]:.2f}", same
+
+
+def growth(scale):
+    """Simulated applicants in a pandas frame, which the memory includes. Best of three runs, or one of the
+    largest. The baseline is the first row."""
+    yield (
+        "Rows",
+        "`fit`",
+        "`transform`",
+        "`transform`, each row",
+        "Against the first",
+        "Saved model",
+        "Peak memory",
+    )
+    first = None
+    for rows, repeat in ((int(n * scale), repeat) for n, repeat in ((1e5, 3), (1e6, 3), (1e7, 1))):
+        result = job("growth", rows, repeat)
+        each = result["transform"] / rows
+        first = first or each
+        times = duration(result["fit"]), duration(result["transform"]), f"{each * MILLION:.2f} µs"
+        yield (
+            f"{rows:,}",
+            *times,
+            f"{each / first:.2f}",
+            size(result["model_bytes"]),
+            size(result["peak_bytes"]),
+        )
+
+
+def files(scale):
+    """Simulated applicants with nine columns, from a file to a file of the same format, one run each. The
+    commands are timed as whole processes. The baseline is PyArrow copying the file in batches."""
+    rows = int(20 * MILLION * scale)
+    yield f"{rows:,} rows", "Time", "Peak memory", "Time / baseline's"
+    for title in ("Parquet", "CSV"):
+        with TemporaryDirectory() as folder:
+            table, out = (Path(folder, f"{name}.{title.lower()}") for name in ("table", "twins"))
+            model, flags = Path(folder, "model.fairtwin"), job("write_applicants", table, rows)["flags"]
+            copying = job("copy_file", table, out)
+            yield f"{title} ({size(table.stat().st_size)}), baseline", *cost(copying), "1"
+            for command in (["adapt", table, *flags, "--save", model], ["apply", model, table]):
+                out.unlink()
+                result = python("-m", "fairtwin", *command, "--out", out)._asdict()
+                yield (
+                    f"{title}, `{command[0]}`",
+                    *cost(result),
+                    f"{result['seconds'] / copying['seconds']:.1f}",
+                )
