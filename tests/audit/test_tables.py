@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairtwin import FairAdapter, FairtwinError, audit
+from fairtwin import FairAdapter, FairtwinError, audit, explain
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairtwin.FairtwinWarning")
 
@@ -98,7 +98,7 @@ def test_tiny_intersections_are_listed_and_marked(linear):
     for section in (results, results["outcome"], results["model"], results["pay"], *results["distributions"]):
         assert by("group", section["groups"])["f / rare"]["small"]
     assert by("group", results["distributions"][0]["groups"])["f / rare"]["before"] is None
-    margin = by("column", results["model"]["margins"])["a"]
+    margin = by("variable", results["model"]["margins"])["a"]
     rates = (table["w"] > table["w"].median()).groupby(table["a"]).mean()
     assert by("group", margin["groups"])["f"]["impact_ratio"]["value"] == pytest.approx(
         rates["f"] / rates["m"]
@@ -173,6 +173,36 @@ def test_the_remedy_brings_everyone_level_with_their_twin(pay, favourable, sign)
     assert results["median_gap"] == medians["Male"] - medians["Female"]
 
 
+def test_there_is_no_remedy_without_the_other_sides_pay(pay):
+    table = pay.table.assign(salary=pay.table["salary"].where(pay.table["sex"] == "Male"))
+    report = audit(pay.adapter().fit(pay.table), table)
+    assert report.to_dict()["pay"] is None
+    assert "cost" not in str(report)
+
+
+def test_a_derived_column_is_part_of_the_graph(pay):
+    adapter = pay.adapter(derived={"start": "age - tenure"})
+    table = pay.table.assign(start=pay.table["age"] - pay.table["tenure"])
+    report = audit(adapter, table)
+    results = report.to_dict()
+    assert ["tenure", "start"] in results["graph"]["edges"]
+    assert by("variable", results["graph"]["variables"])["start"]["formula"] == "age - tenure"
+    assert (results["outcome"]["background"], results["trust"]["outside"]) == (["age"], [])
+    change = report.twins()["start"] - table["start"]
+    steps = explain(adapter, table, row=change.abs().argmax(), model=lambda rows: rows["start"])
+    assert steps["change"].sum() == pytest.approx(change[change.abs().argmax()])
+    assert steps["change"].sum() != 0
+
+
+def test_a_small_group_does_not_hide_a_large_one_in_the_opening(linear):
+    adapter, table = linear(600)
+    table.loc[table.index[table["a"] == "f"][:12], ["a", "w"]] = "few", -5.0
+    opening = str(audit(adapter, table, model=score, favourable="high", threshold=1))
+    rates = (table["w"] >= 1).groupby(table["a"]).mean()
+    assert "0.0% for few (only 12 rows)" in opening
+    assert f"Among the larger groups the lowest is {rates['f'] / rates['m']:.2f} (" in opening
+
+
 def test_tradeoffs_rise_with_the_resolving_set(linear):
     sets = audit(*linear(2000), tradeoffs=True).to_dict()["tradeoffs"]["sets"]
     assert [(entry["resolving"], entry["current"]) for entry in sets] == [([], True), (["w"], False)]
@@ -194,7 +224,7 @@ def test_rows_appear_only_when_asked_for(linear):
 
 
 def test_json_is_strict_and_the_record_tells_tables_apart(linear, plain_report, tmp_path):
-    plain_report.to_json(tmp_path / "audit.json")
+    assert plain_report.to_json(tmp_path / "audit.json") is None
     assert (
         json.loads((tmp_path / "audit.json").read_text(), parse_constant=pytest.fail)
         == plain_report.to_dict()
@@ -231,6 +261,8 @@ def test_a_failed_write_leaves_the_old_file(plain_report, tmp_path, monkeypatch)
         ({"model": score, "reference": "x"}, "not among the table's groups"),
         ({"model": 3}, "predict method"),
         ({"tradeoffs": ["w"]}, "list of at most"),
+        ({"tradeoffs": [["ww"]]}, "Did you mean 'w'"),
+        ({"favourable": [1, 2]}, "one level"),
         ({"people": -1}, "how many people"),
         ({"sample_weight": -np.ones(200)}, "negative"),
     ],

@@ -50,3 +50,20 @@ def test_a_population_that_has_moved_shows_in_the_ranks_and_the_support(linear):
     assert (
         trust["support"]["rows_outside"] == (~later.loc[women, "z"].between(known.min(), known.max())).sum()
     )
+
+
+def test_a_dependence_within_the_background_raises_no_alarm(linear):
+    adapter, table = linear(graph="a <-> z; a -> w; {a u v z w} -> y")
+    u, noise = np.random.default_rng(1).normal(size=(2, len(table)))
+    report = audit(adapter, table.assign(u=u, v=u + noise))
+    (found,) = report.to_dict()["trust"]["dependences"]["found"]
+    assert (sorted(found["variables"]), found["allowed_for"]) == (["u", "v"], True)
+    assert "graph denies" not in str(report)
+
+
+def test_many_small_groups_do_not_look_uneven_by_chance(linear):
+    adapter, table = linear(1200)
+    table["a"] = table["a"].where(table["a"] == "m", "f" + (table["id"] % 30).astype(str))
+    ranks = audit(adapter, table).to_dict()["trust"]["ranks"]["variables"]
+    assert len(ranks) == 62
+    assert not any(entry["uneven"] for entry in ranks)

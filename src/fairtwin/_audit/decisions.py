@@ -31,19 +31,18 @@ def decisions(
     selected, scores = rule.selected(people), rule.scores(people)
     names = [label(group) for group in study.adapter.groups_]
     result = _rates(study, selected, study.codes, names, reference)
-    for entry, (_, weights) in zip(result["groups"], study.groups(), strict=True):
+    background, mediators = causes(study, None)
+    result |= {"rule": vars(rule), "margins": _margins(study, selected, reference), "flips": None}
+    result |= {"background": background, "mediators": mediators, "parts": None}
+    entries = [(entry, weights) for entry, (_, weights) in zip(result["groups"], study.groups(), strict=True)]
+    for entry, weights in entries:
         entry["mean_score"] = mean(scores, weights)
-    result |= {
-        "rule": vars(rule),
-        "margins": _margins(study, selected, reference),
-        "flips": None,
-        "parts": None,
-    }
+        entry |= dict.fromkeys(("selection_rate_after", "mean_score_after", "flips"))
     if twins is None:
         # Without the twins' scores, the gap can still be split among the graph's paths.
-        return result | {"parts": split(study, selected.astype(float), *causes(study, None))}
+        return result | {"parts": split(study, selected.astype(float), background, mediators)}
     twin_selected, twin_scores = rule.selected(twins), rule.scores(twins)
-    for entry, (_, weights) in zip(result["groups"], study.groups(), strict=True):
+    for entry, weights in entries:
         entry["selection_rate_after"] = share(twin_selected, weights)
         entry["mean_score_after"] = mean(twin_scores, weights)
         entry["flips"] = _flips(selected, twin_selected, weights)
@@ -79,7 +78,7 @@ def _margins(study: Study, selected: np.ndarray, reference: int | None) -> list[
         names = list(dict.fromkeys(levels))
         level_of = np.array([*map(names.index, levels), -1])
         against = None if reference is None else int(level_of[reference])
-        margins.append({"column": column, **_rates(study, selected, level_of[study.codes], names, against)})
+        margins.append({"variable": column, **_rates(study, selected, level_of[study.codes], names, against)})
     return margins
 
 

@@ -50,7 +50,7 @@ def decompose(
     others, baseline = (_Mean(mean(y, side), influence(y, side)) for side in sides)
 
     def at_their(columns: Sequence[Column]) -> _Mean:
-        design = Design([column.take(used) for column in columns], seed)
+        design = Design([column.take(used) for column in columns], y, seed)
         return _transported(y, in_baseline, weights, design, folds)
 
     same_background = at_their(background) if background else baseline
@@ -77,7 +77,7 @@ def _transported(
     expected, chance = np.empty(len(y)), np.empty(len(y))
     for fold in np.unique(folds):
         test = folds == fold
-        expected[test] = design.expected(y, weights, ~test & in_baseline, test)
+        expected[test] = design.expected(weights, ~test & in_baseline, test)
         chance[test] = design.chance(~in_baseline, weights, ~test, test)
     others = weights * ~in_baseline
     # Normalising the odds keeps a few extreme ones from scaling the whole correction.

@@ -55,7 +55,7 @@ def denied_dependences(study: Study) -> dict[str, Any]:
 
 def _claims(study: Study) -> list[tuple[str, list[str], list[str]]]:
     """(variable, the earlier ones it should be independent of, given what), where the table has them all."""
-    graph, claims = study.adapter.graph_, []
+    graph, claims = study.graph, []
     order = list(nx.lexicographical_topological_sort(graph.to_networkx()))
     hidden = nx.Graph(graph.confounded)
     hidden.add_nodes_from(order)
@@ -69,10 +69,12 @@ def _claims(study: Study) -> list[tuple[str, list[str], list[str]]]:
 
 
 def _allowed_for(study: Study, pair: list[str]) -> bool:
-    """Whether the adapter treats the two as siblings, whatever the graph says."""
-    return study.adapter.siblings == "joint" and all(
-        name in study.plan.adapted and name != study.plan.outcome for name in pair
-    )
+    """Whether twins keep the dependence, whatever the graph says: among siblings or the background."""
+    plan = study.plan
+    if not set(pair) <= set(study.features):
+        return False
+    siblings = study.adapter.siblings == "joint" and all(name in plan.adapted for name in pair)
+    return siblings or not any(name in plan.descendants for name in pair)
 
 
 def _tested_terms(column: Column) -> np.ndarray:

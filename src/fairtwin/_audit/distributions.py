@@ -13,7 +13,7 @@ from fairtwin._audit.study import Study
 
 QUANTILE_LEVELS = [0.05, 0.25, 0.5, 0.75, 0.95]
 MOST_BANDS = 7
-FEWEST_ROWS_SHOWN = 5  # The distributions of a smaller group would spell out its people's rows.
+FEWEST_ROWS_SHOWN = 10  # The distributions of a smaller group would spell out its people's rows.
 _HEAP = 0.4  # With this share of the rows on one value, quartiles coincide and say little.
 _TIMES = ("date", "datetime", "datetime64", "time", "timedelta", "timedelta64")
 
@@ -23,10 +23,16 @@ Banding = tuple[list[str], Callable[[np.ndarray], np.ndarray]]
 def distributions(study: Study) -> list[dict[str, Any]]:
     """One entry for each graph column but the protected ones: the adapted first, in their order."""
     summary = study.adapter.summary(study.table, study.twins, sample_weight=study.weights)
-    gaps = summary.set_index("column")[["measure", "gap_before", "gap_after"]].to_dict("index")
+    keys = ["measure", "gap", "gap_after"]
+    gaps = summary.rename(columns={"gap_before": "gap"}).set_index("column")[keys].to_dict("index")
+    for name, entry in gaps.items():
+        # The mean of zeros and ones is the share of the second level.
+        seen = np.unique(study.before[name])
+        if study.plan.kinds[name] == "binary" and seen[~np.isnan(seen)].tolist() == [0, 1]:
+            entry["measure"] = "share"
     names = [name for name in study.plan.adapted if name in study.before]
     names += sorted(set(study.before) - {*names, *study.plan.protected})
-    return [{**_distribution(study, name), **gaps.get(name, {})} for name in names]
+    return [{**_distribution(study, name), **gaps.get(name, dict.fromkeys(keys))} for name in names]
 
 
 def changed_cells(study: Study, name: str) -> np.ndarray:
@@ -101,7 +107,8 @@ def _banding(study: Study, name: str) -> Banding | None:
 def _levels(levels: tuple, codes: np.ndarray, weights: np.ndarray, *, unseen: bool) -> Banding:
     """The commonest levels in their own order, and one band for the rest and the unseen."""
     mass = np.bincount(codes[codes >= 0], weights[codes >= 0], minlength=len(levels))
-    shown = np.sort(np.argsort(-mass, kind="stable")[:MOST_BANDS])
+    most = MOST_BANDS + (len(levels) == MOST_BANDS + 1 and not unseen)  # One level is not "all others".
+    shown = np.sort(np.argsort(-mass, kind="stable")[:most])
     band = np.full(len(levels) + 1, len(shown))
     band[shown] = np.arange(len(shown))
     rest = ["(all others)"] if unseen or len(shown) < len(levels) else []

@@ -12,7 +12,7 @@ from fairtwin._adaptation.adapter import FairAdapter
 from fairtwin._audit.frames import in_library_of
 from fairtwin._audit.labels import label
 from fairtwin._audit.scoring import Rule, ask, model_columns
-from fairtwin._audit.study import fitted_with_twins, require_adapter
+from fairtwin._audit.study import fitted_with_twins, require_adapter, working_graph
 from fairtwin._errors import FairtwinError
 from fairtwin._table.frames import Frame, take_rows, to_pandas
 from fairtwin.plot._layout import roles
@@ -122,11 +122,11 @@ def _find(cells: pd.DataFrame, id_column: str | None, wanted: Any, row: Any) -> 
 
 def _in_order(adapter: FairAdapter) -> list[dict[str, str]]:
     """The graph's causal order, with the adapted variables in the plan's order among themselves."""
-    plan = adapter.plan_
-    entries = roles(adapter.graph_, plan)["variables"]
+    plan, graph = adapter.plan_, working_graph(adapter)
+    entries = roles(graph, plan)["variables"]
     by_name = {entry["variable"]: entry for entry in entries}
     order: dict[str, None] = {}
-    directed = adapter.graph_.to_networkx()
+    directed = graph.to_networkx()
     for name in (
         *plan.protected,
         *(n for n in by_name if n not in plan.descendants and n != plan.outcome),

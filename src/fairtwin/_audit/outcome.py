@@ -109,7 +109,7 @@ def outcome_gaps(study: Study, outcome: Outcome) -> dict[str, Any]:
         "gap_after": gap_after,
         "background": background,
         "mediators": mediators,
-        "confounded": any(outcome.name in pair for pair in study.adapter.graph_.confounded),
+        "confounded": any(outcome.name in pair for pair in study.graph.confounded),
         "parts": parts,
         "remaining": parts and _reasons(study, gap_after, parts["spurious"]),
         "groups": groups,
@@ -120,7 +120,7 @@ def causes(study: Study, outcome: str | None) -> tuple[list[str], list[str]]:
     """The background variables and mediators of the outcome, or with None of a decision from all features."""
     features = mediating = study.features
     if outcome is not None:
-        graph = study.adapter.graph_.to_networkx()
+        graph = study.graph.to_networkx()
         features = sorted(set(features) - nx.descendants(graph, outcome))
         mediating = sorted(nx.ancestors(graph, outcome))
     reached = study.plan.descendants
@@ -135,7 +135,7 @@ def split(study: Study, y: np.ndarray, background: list[str], mediators: list[st
 def _reasons(study: Study, gap_after: Estimate, spurious: Estimate) -> dict[str, float]:
     """Twins keep their background, and so the spurious part. What else is left needs another reason."""
     rest = gap_after.value - spurious.value
-    graph, outcome = study.adapter.graph_.to_networkx(), study.plan.outcome
+    graph, outcome = study.graph.to_networkx(), study.plan.outcome
     accepted = {*study.plan.resolving, *(child for _, child in study.plan.resolving_edges)}
     resolved = bool(accepted & {outcome, *nx.ancestors(graph, outcome)})
     return {"background": spurious.value, "resolving": rest * resolved, "unexplained": rest * (not resolved)}

@@ -17,12 +17,13 @@ def row_counts(study: Study) -> dict[str, Any]:
 
 def graph_and_plan(study: Study) -> dict[str, Any]:
     plan = study.plan
-    graph = roles(study.adapter.graph_, plan)
+    graph = roles(study.graph, plan)
     for entry in graph["variables"]:
         name = entry["variable"]
         entry["kind"] = plan.kinds.get(name)
         entry["step"] = plan.adapted.index(name) + 1 if name in plan.adapted else None
         entry["given"], entry["reason"] = plan.given.get(name), plan.kept.get(name)
+        entry["formula"] = plan.derived.get(name)
     return {**graph, "protected": plan.protected, "resolving": plan.resolving}
 
 

@@ -94,7 +94,7 @@ def _figures(results: dict[str, Any]) -> dict[str, Any]:
             "tradeoffs": [
                 svg(plot.tradeoffs, (HALF, 2.8), against=cost)
                 for cost in ("parity_gap", "calibration")
-                if sets and any(cost in entry.get("best_for", ()) for entry in sets["sets"])
+                if sets and any(cost in entry["best_for"] for entry in sets["sets"])
             ],
         }
 

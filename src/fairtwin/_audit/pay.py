@@ -49,7 +49,7 @@ def pay_gaps(study: Study, outcome: Outcome, unit: str | None, resolving: float 
         **figures(study.other_weights),
         "baseline_mean": baseline["mean"],
         "baseline_median": baseline["median"],
-        "resolving": resolving,
+        "resolving_gap": resolving,
         "cost_range": [min(costs), max(costs)],
         "cost_share": costs[0] / total if (total := np.nansum(pay * study.weights)) > 0 else None,
         "groups": [{**head, **figures(weights)} for head, weights in study.groups()],

@@ -4,11 +4,13 @@ import json
 import os
 from copy import deepcopy
 from html import escape
-from typing import Any
+from typing import Any, overload
 
 from fairtwin._atomic import atomic_path
 from fairtwin._audit.frames import select_columns
 from fairtwin._table.frames import Frame, column_names
+
+_Path = str | os.PathLike[str]
 
 
 class Report:
@@ -32,12 +34,20 @@ class Report:
         """Return every figure as plain values, with None for whatever could not be measured."""
         return deepcopy(self._results)
 
-    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Return `to_dict` as strict JSON, and write it to `path` if one is given."""
+    @overload
+    def to_json(self, path: None = None) -> str: ...
+    @overload
+    def to_json(self, path: _Path) -> None: ...
+    def to_json(self, path: _Path | None = None) -> str | None:
+        """Write `to_dict` as strict JSON to `path`, or without one return the text."""
         return _written(json.dumps(self._results, indent=2, allow_nan=False) + "\n", path)
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Return the report as one page that needs no other file, and write it to `path` if one is given."""
+    @overload
+    def to_html(self, path: None = None) -> str: ...
+    @overload
+    def to_html(self, path: _Path) -> None: ...
+    def to_html(self, path: _Path | None = None) -> str | None:
+        """Write the report to `path` as one page that needs no other file, or without one return the text."""
         from fairtwin._audit.page import render
 
         return _written(render(self._results), path)
@@ -66,8 +76,9 @@ class Report:
         return f'<iframe title="Audit report" sandbox style="{look}" srcdoc="{page}"></iframe>'
 
 
-def _written(text: str, path: str | os.PathLike[str] | None) -> str:
-    if path is not None:
-        with atomic_path(path) as scratch:
-            scratch.write_text(text, encoding="utf-8", newline="\n")
-    return text
+def _written(text: str, path: _Path | None) -> str | None:
+    if path is None:
+        return text
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+    return None

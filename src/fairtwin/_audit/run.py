@@ -152,13 +152,15 @@ def _check_options(
             raise FairtwinError(
                 f"{name} needs the outcome. Name the adapter's outcome, and keep it in the table."
             )
+    if np.ndim(options["favourable"]):
+        raise FairtwinError(f"favourable must be one level, 'high' or 'low', not {options['favourable']!r}.")
     require_choice("favourable_scores", options["favourable_scores"], (*DIRECTIONS, None))
     threshold, people = options["threshold"], options["people"]
     if threshold is not None and not (isinstance(threshold, Real) and np.isfinite(float(threshold))):
         raise FairtwinError(f"threshold must be a finite number, not {threshold!r}.")
     if not isinstance(people, Integral) or int(people) < 0:
         raise FairtwinError(f"people must be how many people to list, not {people!r}.")
-    check_sets(options["tradeoffs"])
+    check_sets(options["tradeoffs"], adapter)
     if options["unit"] is not None:
         check_unit(cells, options["unit"], adapter.id_column)
 
@@ -170,7 +172,7 @@ def _measure(
     reference = reference_code(study, options["reference"])
     gaps = outcome and outcome_gaps(study, outcome)
     pay, by, change = None, "cells", None
-    if outcome and gaps and outcome.numeric:
+    if outcome and gaps and outcome.numeric and np.isfinite(gaps["gap"].value):
         pay = pay_gaps(study, outcome, options["unit"], gaps["remaining"] and gaps["remaining"]["resolving"])
         by, change = "outcome", outcome.values(study.after) - outcome.values(study.before)
     if rule and own and twins:

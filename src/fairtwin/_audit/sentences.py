@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairtwin._audit.wording import counted, fixed, interval, joined, percent, points, selection_rule, writers
+from fairtwin._audit.wording import (
+    bracketed,
+    counted,
+    fixed,
+    interval,
+    joined,
+    percent,
+    selection_rule,
+    writers,
+)
 
 NOTABLE_LEAK, NOTABLE_SHARE = 0.05, 0.1
 Results = dict[str, Any]
@@ -47,15 +56,37 @@ def _gap(results: Results) -> Iterator[str]:
         f"{level(outcome['others_mean'])} for {others(results)}, a gap of {gap(outcome['gap']['value'])}"
         f"{' percentage points' * is_share}{f' (95% interval {span})' if span else ''}."
     )
-    if parts := outcome["parts"]:
-        through = _few(outcome["mediators"], "variables that the group affects")
-        background = _few(outcome["background"], "background variables")
-        pieces = [f"{gap(parts['direct']['value'])} is direct, between people who are otherwise alike"]
-        if outcome["mediators"]:
-            pieces.append(f"{gap(parts['indirect']['value'])} passes through {through}")
-        if outcome["background"]:
-            pieces.append(f"{gap(parts['spurious']['value'])} comes from differences in {background}")
-        yield f"Of that, {'; '.join(pieces)}."
+    yield from _parts(outcome)
+    measured = [group for group in outcome["groups"][1:] if group["gap"]["value"] is not None]
+    # Gaps in opposite directions cancel when the groups are pooled.
+    if len(measured) > 1:
+        large = [group for group in measured if not group["small"]]
+        among, lead = (
+            (large, "Among the larger groups")
+            if 1 < len(large) < len(measured)
+            else (measured, "Group by group")
+        )
+        low, high = (pick(among, key=lambda group: group["gap"]["value"]) for pick in (min, max))
+        yield (
+            f"{lead}, the gap runs from {gap(low['gap']['value'])} for {_sized(low)} to "
+            f"{gap(high['gap']['value'])} for {_sized(high)}."
+        )
+
+
+def _parts(outcome: Results) -> Iterator[str]:
+    if not (parts := outcome["parts"]):
+        return
+    gap = writers(outcome)[1]
+    through = _few(outcome["mediators"], "variables that the group affects")
+    background = _few(outcome["background"], "background variables")
+    pieces = [
+        f"{bracketed(parts['direct'], gap)} is direct, between people alike in the graph’s other variables"
+    ]
+    if outcome["mediators"]:
+        pieces.append(f"{gap(parts['indirect']['value'])} passes through {through}")
+    if outcome["background"]:
+        pieces.append(f"{gap(parts['spurious']['value'])} comes from differences in {background}")
+    yield f"Of that, {'; '.join(pieces)}."
 
 
 def _few(names: list[str], what: str) -> str:
@@ -70,19 +101,16 @@ def _remaining(results: Results) -> Iterator[str]:
     yield f"With everyone replaced by their twin, the gap is {gap(outcome['gap_after']['value'])}{unit}."
     if not (remaining := outcome["remaining"]):
         return
-    reasons = []
+    rest = "It"
+    if outcome["background"]:
+        yield f"Differences in background, which twins keep, account for {gap(remaining['background'])}."
+        rest = f"The rest, {gap(remaining['resolving'] + remaining['unexplained'])},"
     if remaining["resolving"]:
         graph = results["graph"]
         accepted = [*graph["resolving"], *(" → ".join(edge) for edge in graph["resolving_edges"])]
-        reasons.append(
-            f"accepted differences (in {joined(accepted, 4)}) account for {gap(remaining['resolving'])}"
-        )
-    if outcome["background"]:
-        reasons.append(f"background variables account for {gap(remaining['background'])}")
-    if not remaining["resolving"]:
-        reasons.append(f"{'the rest' if reasons else 'it'} is error in estimating the twins")
-    text = "; ".join(reasons)
-    yield f"{text[0].upper()}{text[1:]}."
+        yield f"{rest} is put down to the differences that the analyst accepted, in {joined(accepted, 4)}."
+    elif gap(remaining["unexplained"]) != gap(0):
+        yield f"{rest} is unexplained: it may be error in the estimates or in the graph."
 
 
 def _model(results: Results) -> Iterator[str]:
@@ -91,22 +119,7 @@ def _model(results: Results) -> Iterator[str]:
     rule = model["rule"]
     assumed = ", which is assumed to be favourable" * rule["assumed"]
     yield f"The model selects a person when {selection_rule(rule)}{assumed}."
-    reference = next(group for group in model["groups"] if group["group"] == model["reference"])
-    rated = [
-        group
-        for group in model["groups"]
-        if group is not reference and group["impact_ratio"]["value"] is not None
-    ]
-    if rated:
-        lowest = min(rated, key=lambda group: group["impact_ratio"]["value"])
-        yield (
-            f"It selects {percent(lowest['selection_rate']['value'])} of {_sized(lowest)} against "
-            f"{percent(reference['selection_rate']['value'])} of {_sized(reference)}, an impact ratio of "
-            f"{fixed(lowest['impact_ratio']['value'])} ({interval(lowest['impact_ratio'], fixed)})"
-            f"{', the lowest of any group' * (len(rated) > 1)}."
-        )
-    else:
-        yield f"It selects nobody in {reference['group']}, the reference, so there are no impact ratios."
+    yield from _ratios(model)
     if flips := model["flips"]:
         yield (
             f"Outside the baseline, {counted(flips['to_favourable']['rows'], 'person', 'people')} "
@@ -116,6 +129,25 @@ def _model(results: Results) -> Iterator[str]:
         )
     else:
         yield "The twins have not been scored, so this report cannot say whose decision would change."
+
+
+def _ratios(model: Results) -> Iterator[str]:
+    reference = next(group for group in model["groups"] if group["group"] == model["reference"])
+    rated = [group for group in model["groups"] if group["impact_ratio"]["value"] is not None]
+    rated = sorted((g for g in rated if g is not reference), key=lambda g: g["impact_ratio"]["value"])
+    if not rated:
+        yield f"It selects nobody in {reference['group']}, the reference, so there are no impact ratios."
+        return
+    lowest, last = rated[0], f", the lowest of {len(rated):,}" * (len(rated) > 1)
+    yield (
+        f"The selection rate is {percent(lowest['selection_rate']['value'])} for {_sized(lowest)} against "
+        f"{percent(reference['selection_rate']['value'])} for {_sized(reference)}, an impact ratio of "
+        f"{bracketed(lowest['impact_ratio'], fixed)}{last}."
+    )
+    # A handful of people must not hide what happens to thousands.
+    if lowest["small"] and (large := next((group for group in rated if not group["small"]), None)):
+        ratio = bracketed(large["impact_ratio"], fixed)
+        yield f"Among the larger groups the lowest is {ratio}, for {large['group']}."
 
 
 def _sized(group: Results) -> str:
@@ -128,10 +160,13 @@ def _pay(results: Results) -> Iterator[str]:
     outcome = results["outcome"]
     amount = writers(outcome)[0]
     side, verb = ("above", "Lowering") if outcome["favourable"] == "low" else ("below", "Raising")
-    share = f", or {points(pay['cost_share'])}% of the table's total" if pay["cost_share"] is not None else ""
+    share = f", or {percent(pay['cost_share'])} of the table’s total" if pay["cost_share"] is not None else ""
+    if not pay["rows_behind"]:
+        yield f"Nobody’s {outcome['variable']} is {side} their twin’s."
+        return
     yield (
         f"For {counted(pay['rows_behind'], 'person', 'people')}, {outcome['variable']} is {side} their "
-        f"twin's. {verb} each to that level would cost {amount(pay['cost'])}{share}."
+        f"twin’s. {verb} each to that level would cost {amount(pay['cost'])}{share}."
     )
 
 
@@ -144,14 +179,15 @@ def _cautions(results: Results) -> Iterator[str]:
         cautions.append(f"the twins still partly reveal their group (leak {fixed(trust['leak'])})")
     if (trust["support"]["share"] or 0) > NOTABLE_SHARE:
         cautions.append(
-            f"{percent(trust['support']['share'])} of the others lie outside the baseline's range"
+            f"{percent(trust['support']['share'])} of the others lie outside the baseline’s range"
         )
     if uneven := list(
         dict.fromkeys(entry["variable"] for entry in trust["ranks"]["variables"] if entry["uneven"])
     ):
-        cautions.append(f"the twins' model fits {joined(uneven, 4)} poorly in some group")
+        cautions.append(f"the twins’ model fits {joined(uneven, 4)} poorly in some group")
     if denied := [test for test in trust["dependences"]["found"] if not test["allowed_for"]]:
-        cautions.append(f"the data show {counted(len(denied), 'dependence')} that the graph denies")
+        more = f" (the strongest of {len(denied):,} such pairs)" * (len(denied) > 1)
+        cautions.append(f"{joined(denied[0]['variables'])} are related in a way that the graph denies{more}")
     if proxies := [
         entry["column"] for entry in trust["outside"] if entry["reveals"] and not entry["is_score"]
     ]:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from fairtwin._adaptation.adapter import FairAdapter
+from fairtwin._adaptation.options import Options
 from fairtwin._audit.labels import label
 from fairtwin._audit.regression import Column
 from fairtwin._errors import FairtwinError
+from fairtwin._graph.graph import CausalGraph
 from fairtwin._limits import SMALL_GROUP
 from fairtwin._table.frames import Frame, to_pandas
 
@@ -29,9 +33,19 @@ def require_adapter(adapter: Any) -> None:
 def fitted_with_twins(adapter: FairAdapter, X: Frame, sample_weight: Any) -> tuple[FairAdapter, Any]:
     """Return the adapter, or a fitted copy, and a function from a draw's number to X's twins."""
     if hasattr(adapter, "plan_"):
-        return adapter, lambda draw=0: adapter.transform(X, draw=draw)
+        return adapter, lambda draw=0: adapter._transform(X, draw=draw)
     fitted = clone(adapter)
     return fitted, fitted._fit(X, None, sample_weight)
+
+
+def working_graph(adapter: FairAdapter) -> CausalGraph:
+    """The graph that a fitted adapter follows: a declared formula's inputs cause its column."""
+    if not adapter.derived:
+        return adapter.graph_
+    roles = Options(adapter.get_params(deep=False) | {"graph": adapter.graph_}).roles
+    roles.hidden.add_nodes_from(roles.directed)
+    matrices = (nx.to_pandas_adjacency(part, roles.order, int) for part in (roles.directed, roles.hidden))
+    return CausalGraph.from_adjacency(*matrices)
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,10 @@ class Study:
     def plan(self) -> Any:
         return self.adapter.plan_
 
+    @cached_property
+    def graph(self) -> CausalGraph:
+        return working_graph(self.adapter)
+
     @property
     def seed(self) -> int:
         return (
@@ -77,7 +95,7 @@ class Study:
     @property
     def features(self) -> list[str]:
         """The graph's columns, but for the protected ones and the outcome."""
-        return sorted(set(self.before) - {*self.plan.protected, self.plan.outcome})
+        return sorted(set(self.graph.variables) - {*self.plan.protected, self.plan.outcome})
 
     @property
     def baseline_weights(self) -> np.ndarray:

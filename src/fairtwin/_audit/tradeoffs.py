@@ -9,6 +9,8 @@ import numpy as np
 from sklearn.base import clone
 
 from fairtwin import metrics
+from fairtwin._adaptation.adapter import FairAdapter
+from fairtwin._adaptation.options import Options
 from fairtwin._audit.estimates import mean
 from fairtwin._audit.labels import position
 from fairtwin._audit.outcome import Outcome
@@ -22,12 +24,14 @@ MOST_SETS = 64
 _LONGEST_CHAIN = 8
 
 
-def check_sets(sets: Any) -> None:
+def check_sets(sets: Any, adapter: FairAdapter) -> None:
     listed = isinstance(sets, list | tuple) and all(isinstance(one, list | tuple | set) for one in sets)
     if not isinstance(sets, bool) and not (listed and len(sets) <= MOST_SETS):
         raise FairtwinError(
             f"tradeoffs must be True, or a list of at most {MOST_SETS} resolving sets, like [[], ['hours']]."
         )
+    for resolving in () if isinstance(sets, bool) else sets:
+        Options(adapter.get_params(deep=False) | {"resolving": list(resolving)})
 
 
 def compare_sets(study: Study, outcome: Outcome, sets: Any) -> dict[str, Any]:
@@ -38,6 +42,7 @@ def compare_sets(study: Study, outcome: Outcome, sets: Any) -> dict[str, Any]:
     entries = []
     for resolving in _default_sets(study) if sets is True else sets:
         entry = {"resolving": _spelled(resolving), "current": _spelled(resolving) == current, "problem": None}
+        entry |= {**dict.fromkeys(("accuracy", "parity_gap", "calibration")), "best_for": []}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", FairtwinWarning)  # The audit's own fit has given them.
@@ -52,7 +57,7 @@ def compare_sets(study: Study, outcome: Outcome, sets: Any) -> dict[str, Any]:
     scored = [entry for entry in entries if not entry["problem"]]
     for entry in scored:
         entry["best_for"] = [cost for cost in ("parity_gap", "calibration") if _unbeaten(entry, scored, cost)]
-    return {"accuracy": "r2" if outcome.numeric else "accuracy", "test_rows": len(test), "sets": entries}
+    return {"measure": "r2" if outcome.numeric else "accuracy", "test_rows": len(test), "sets": entries}
 
 
 def _spelled(resolving: Any) -> list[str]:
@@ -61,8 +66,9 @@ def _spelled(resolving: Any) -> list[str]:
 
 def _default_sets(study: Study) -> list[list[Any]]:
     """All subsets of a few mediators; of more, chains from either end of the graph. The adapter's own too."""
-    order = nx.lexicographical_topological_sort(study.adapter.graph_.to_networkx())
-    names = [name for name in order if name in study.plan.descendants and name in study.features]
+    order = nx.lexicographical_topological_sort(study.graph.to_networkx())
+    mediators = study.plan.descendants.intersection(study.features).difference(study.adapter.derived or ())
+    names = [name for name in order if name in mediators]
     if len(names) <= 3:
         sets = [list(chosen) for size in range(len(names) + 1) for chosen in combinations(names, size)]
     else:

@@ -76,8 +76,10 @@ def _ranks(study: Study) -> dict[str, Any]:
     entries = quality.to_dict("records")
     for entry in entries:
         entry["group"] = label(entry["group"])
-        # Kolmogorov's 95% point. The fitted distribution's own error adds to it, so it is not a test.
-        entry["chance"] = min(1.0, 1.36 / np.sqrt(max(entry["rows"] * efficiency[entry["group"]], 1)))
+        # With uniform ranks, all entries stay within this 95% of the time (the DKW bound, with Bonferroni's
+        # correction). The fitted distribution's own error adds to it, so it is not a test.
+        size = max(entry["rows"] * efficiency[entry["group"]], 1)
+        entry["chance"] = min(1.0, np.sqrt(np.log(2 * len(entries) / 0.05) / (2 * size)))
         entry["uneven"] = entry["uniformity"] > entry["chance"] + UNEVEN_RANKS
     return {"held_out": study.fitted_here, "problem": None, "variables": entries}
 
@@ -92,8 +94,8 @@ def _support(study: Study) -> dict[str, Any]:
     anywhere = np.any([np.zeros(len(study.codes), bool), *columns.values()], axis=0)
     return {
         **count(anywhere, study.other_weights),
-        "columns": [
-            {"column": name, **count(outside, study.other_weights)}
+        "variables": [
+            {"variable": name, **count(outside, study.other_weights)}
             for name, outside in columns.items()
             if outside.any()
         ],

@@ -51,7 +51,10 @@ def by_id(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a score for each row of the table, and whether there was one."""
     if not hasattr(scores, "columns"):
-        raise FairtwinError(f"{argument} must be a table of ids and scores, not {type(scores).__name__}.")
+        raise FairtwinError(
+            f"{argument} must be a table of ids and scores, not {type(scores).__name__}. "
+            "Scores are matched to people by id, never by position."
+        )
     sent = to_pandas(scores)
     if id_column is None:
         raise FairtwinError(f"{argument} are matched to people by id. Name the adapter's id_column.")

@@ -9,7 +9,9 @@ Writer = Callable[[float | None], str]
 
 
 def percent(value: float | None) -> str:
-    return "–" if value is None else number(100 * value, 10) + "%"
+    if value is None:
+        return "–"
+    return "<0.1%" if 0 < value < 0.0005 else number(100 * value, 10) + "%"
 
 
 def points(value: float | None) -> str:
@@ -34,7 +36,14 @@ def writers(outcome: Mapping[str, Any]) -> tuple[Writer, Writer]:
 
 
 def interval(estimate: Mapping[str, Any], write: Writer) -> str:
-    return "" if estimate["low"] is None else f"{write(estimate['low'])} to {write(estimate['high'])}"
+    """Nothing if there is no interval, or if the figure is exact."""
+    low, high = estimate["low"], estimate["high"]
+    return "" if low == high else f"{write(low)} to {write(high)}"
+
+
+def bracketed(estimate: Mapping[str, Any], write: Writer) -> str:
+    span = interval(estimate, write)
+    return write(estimate["value"]) + (f" ({span})" if span else "")
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

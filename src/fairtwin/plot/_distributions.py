@@ -66,7 +66,7 @@ def distribution_rows(entry: Mapping[str, Any]) -> list[Row]:
 
 
 def _largest(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [groups[0], *sorted(groups[1:], key=lambda group: -group["rows"])[: MOST_GROUPS - 1]]
+    return [groups[0], *style.largest(groups[1:], MOST_GROUPS - 1)]
 
 
 def _boxes(ax: Axes, rows: list[Row]) -> None:

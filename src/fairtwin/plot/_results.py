@@ -34,8 +34,10 @@ def decomposition(report: Any, *, ax: Axes | None = None) -> Axes:
     bars.append(("Left among twins", outcome["gap_after"], style.ORANGE))
     labels, estimates, colours = zip(*bars, strict=True)
     name, is_share = style.short(outcome["variable"]), outcome["measure"] == "share"
-    what = f"share with {name} {style.short(outcome['favourable'])}" if is_share else f"mean {name}"
-    ax = style.row_axes(ax, labels, f"Gap in {what}: baseline less the others", percent=is_share)
+    what = f"the share whose {name} is “{style.short(outcome['favourable'])}”" if is_share else f"mean {name}"
+    ax = style.row_axes(ax, labels, f"Gap in {what}{', in points' * is_share}: baseline less the others")
+    if is_share:
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: style.tick(100 * value)))
     value, low, high = _columns(estimates)
     ax.barh(range(len(bars)), value, height=0.6, color=colours)
     ax.hlines(range(len(bars)), low, high, color=style.INK, linewidth=1.2)
@@ -91,7 +93,7 @@ def selection_rates(report: Any, *, ax: Axes | None = None) -> Axes:
     'Selection rate'
     """
     model = style.section(report, "model", _NEEDS_MODEL)
-    groups = _largest(model["groups"])
+    groups = style.largest(model["groups"])
     caption = "Selection rate" + style.footnote(groups, len(model["groups"]))
     ax = style.row_axes(ax, [style.group_label(group) for group in groups], caption, percent=True)
     series = [
@@ -130,7 +132,7 @@ def flips(report: Any, *, ax: Axes | None = None) -> Axes:
     model = style.section(report, "model", _NEEDS_MODEL)
     if not model["flips"]:
         raise FairtwinError("This report has no decisions for twins. Give the audit twin_scores, or a model.")
-    groups = _largest(model["groups"][1:])
+    groups = style.largest(model["groups"][1:])
     caption = "Share of the group" + style.footnote(groups, len(model["groups"]) - 1)
     ax = style.row_axes(ax, [style.group_label(group) for group in groups], caption)
     entries = []
@@ -190,7 +192,7 @@ def tradeoffs(report: Any, *, against: str = "parity_gap", ax: Axes | None = Non
     points = [
         (abs(entry[against]), entry["accuracy"], number, against in entry["best_for"])
         for number, entry in enumerate(results["sets"], start=1)
-        if None not in (entry.get(against), entry.get("accuracy"))
+        if None not in (entry[against], entry["accuracy"])
     ]
     if not points:
         raise FairtwinError(
@@ -209,10 +211,12 @@ def tradeoffs(report: Any, *, against: str = "parity_gap", ax: Axes | None = Non
         )
     across = "Size of the parity gap" if against == "parity_gap" else "Calibration score"
     ax.set_xlabel(f"{across} (lower is closer)", fontsize=style.FONT_SIZE, color=style.INK)
-    ax.set_ylabel(
-        "R²" if results["accuracy"] == "r2" else "Accuracy", fontsize=style.FONT_SIZE, color=style.INK
-    )
+    is_share = results["measure"] == "accuracy"
+    ax.set_ylabel("Accuracy" if is_share else "R²", fontsize=style.FONT_SIZE, color=style.INK)
+    for axis, in_percent in ((ax.yaxis, is_share), (ax.xaxis, is_share and against == "parity_gap")):
+        style.scale(axis, percent=in_percent)
     ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(style.GREY)
     ax.tick_params(labelsize=style.FONT_SIZE, labelcolor=style.INK)
     ax.margins(0.1)
     style.legend(ax, [(front, "best trade-offs"), (rest, "beaten")])
@@ -265,11 +269,6 @@ def _columns(estimates: Sequence[dict[str, Any]]) -> np.ndarray:
     return np.array(
         [[estimate[key] for estimate in estimates] for key in ("value", "low", "high")], dtype=float
     )
-
-
-def _largest(groups: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    kept = sorted(range(len(groups)), key=lambda place: -groups[place]["rows"])[: style.MOST_ROWS]
-    return [groups[place] for place in sorted(kept)]
 
 
 def _zero_line(ax: Axes) -> None:

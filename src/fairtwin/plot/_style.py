@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from fairtwin._errors import FairtwinError
@@ -56,10 +57,7 @@ def row_axes(ax: Axes | None, labels: Sequence[str], caption: str, *, percent: b
     ax.set_yticks(range(len(labels)), labels, **LITERAL)
     ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
     ax.set_xlabel(caption, fontsize=FONT_SIZE, color=INK, **LITERAL)
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    ax.xaxis.set_major_formatter(
-        FuncFormatter(lambda value, _: tick(100 * value) + "%" if percent else tick(value))
-    )
+    scale(ax.xaxis, percent=percent)
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.spines["bottom"].set_color(GREY)
     ax.tick_params(labelsize=FONT_SIZE, labelcolor=INK, length=0, pad=4)
@@ -68,9 +66,24 @@ def row_axes(ax: Axes | None, labels: Sequence[str], caption: str, *, percent: b
     return ax
 
 
+def scale(axis: Axis, *, percent: bool) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: tick(100 * value) + "%" if percent else tick(value))
+    )
+
+
+def largest(groups: Sequence[dict[str, Any]], most: int = MOST_ROWS) -> list[dict[str, Any]]:
+    """The groups with most rows, in their own order."""
+    kept = sorted(range(len(groups)), key=lambda place: -groups[place]["rows"])[:most]
+    return [groups[place] for place in sorted(kept)]
+
+
 def legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     """A legend above the axes. The labels go in afterwards, as Matplotlib would skip one like '_x'."""
     columns = legend_columns([text for _, text in entries], 72 * ax.bbox.width / ax.figure.dpi)
+    # Matplotlib fills column by column, but people read along the rows.
+    entries = [entry for column in range(columns) for entry in entries[column::columns]]
     box = ax.legend(
         [handle for handle, _ in entries],
         ["." for _ in entries],
