@@ -98,9 +98,11 @@ def _evidence_of_effect(walk: Walk, state: np.ndarray, groups: np.ndarray, weigh
             statistic = ((table - expected) ** 2 / np.maximum(expected, 1.0))[common].sum()
             freedom = (common.sum() - 1) * (n_groups - 1)
         else:
-            finite = values[np.isfinite(values)]
-            values = np.clip(values, *np.quantile(finite[:2000], (0.02, 0.98))) if len(finite) else values
-            own, values = np.where(np.isnan(values), 0.0, weights), np.nan_to_num(values)
+            finite = np.isfinite(values)
+            sample = values[finite][:: np.count_nonzero(finite) // 2000 + 1]
+            limits = np.quantile(sample, (0.002, 0.998)) if len(sample) else (0.0, 0.0)
+            own, values = weights * finite, np.clip(np.where(finite, values, 0.0), *limits)
+            values /= max(np.abs(values).max(), 1e-300)
             values = values - values @ own / max(own.sum(), 1e-300)
             between = np.bincount(groups, own * values) ** 2 / np.maximum(np.bincount(groups, own), 1e-300)
             statistic, freedom = between.sum() * own.sum() / max(own @ values**2, 1e-300), n_groups - 1

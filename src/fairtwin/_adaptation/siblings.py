@@ -31,7 +31,7 @@ class SiblingScreen:
         local = dict(zip(index.tolist(), range(len(index)), strict=True))
         covariance = covariance[np.ix_(index, index)]
         places = {other: [local[k] for k in span.tolist()] for other, span in others.items()}
-        chosen = []
+        chosen: list[str] = []
         while places and len(chosen) < _MOST:
             variances = np.maximum(np.diag(covariance), 1e-6)
             squares = (covariance[: len(own)] ** 2 / variances[: len(own), None] / variances).sum(

@@ -28,6 +28,16 @@ def location_belief(problem: Problem, block: Block, departs: bool) -> Belief:
     return {"line": Belief(0.02, _CERTAIN), "hinges": Belief(0.05, 0.0)}.get(block.kind, Belief())
 
 
+def tied_belief(problem: Problem, block: Block, departs: bool) -> Belief:
+    """Also expect the group to change how the inputs act.
+
+    With enough rows, the noise that this lets in is small beside that of a tied variable's draws.
+    """
+    if departs and block.kind in ("line", "hinges"):
+        return Belief(0.05 * problem.trust * min(len(problem.values) / 2000, 1.0) ** 2, _CERTAIN)
+    return location_belief(problem, block, departs)
+
+
 def spread_belief(problem: Problem, block: Block, departs: bool) -> Belief:
     """Expect a group that moves a variable to change its spread too, by a quarter or so."""
     return Belief(0.1 * problem.trust, 1.5) if block.kind == "intercept" else Belief()

@@ -26,7 +26,7 @@ def fit_smooth(problem: Problem, profiles: Sequence[Profile]) -> tuple[Design, L
     response = np.clip(positions, *fences(profile(positions)))
     location.fit(response, sweeps=2)
     residuals = weights * (response - location.fitted())
-    if products := promising_products(location.strongest_lines(12), problem.rows.X, residuals):
+    if products := promising_products(location.strongest_lines(12), problem.rows.X, residuals, forms=4):
         location = Regression(problem, location.blocks + products).weigh(weights).fit(response, sweeps=3)
     additive = [block for block in location.blocks if block.kind != "product"]
     spread = Regression(problem, additive).weigh(weights)

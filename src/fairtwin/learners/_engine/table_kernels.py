@@ -15,47 +15,40 @@ Array = np.ndarray
 
 
 @kernel
-def count(
+def rescale_and_count(
     chances: Array,
+    table: Array,
+    table_cells: Array,
+    cells: Array,
     classes: Array,
     weights: Array,
-    cells: Array,
     groups: Array,
     folds: Array,
     shape: tuple[int, int, int],
 ) -> tuple[Array, Array]:
-    """Return observed and expected counts, (folds, cells, stride, padded K); one fold pools them all."""
+    """Multiply the chances by one feature's table, and count by another's cells, in one pass over memory.
+
+    The chances are made to sum to one again, in place. Returns observed and expected counts,
+    (folds, cells, stride, padded K); one fold pools them all.
+    """
     n_folds, n_cells, stride = shape
-    width = chances.shape[1]
+    width, table_stride = chances.shape[1], table.shape[1]
     observed = np.zeros((n_folds, n_cells, stride, width), np.float32)
     expected = np.zeros((n_folds, n_cells, stride, width), np.float32)
     for i in range(len(chances)):
-        fold, group = folds[i] if n_folds > 1 else 0, groups[i] if stride > 1 else 0
-        observed[fold, cells[i], group, classes[i]] += weights[i]
-        at, weight = ((fold * n_cells + cells[i]) * stride + group) * width, splat(weights[i])
-        for k in range(0, width, LANES):
-            store(
-                expected, at + k, add(load(expected, at + k), multiply(weight, load(chances, i * width + k)))
-            )
-    return observed, expected
-
-
-@kernel
-def rescale(chances: Array, cells: Array, groups: Array, table: Array) -> None:
-    """Multiply each row's chances by its row of the table, and make them sum to one again."""
-    stride, width = table.shape[1], table.shape[2]
-    for i in range(len(chances)):
-        at = (cells[i] * stride + (groups[i] if stride > 1 else 0)) * width
+        row, factors = i * width, (table_cells[i] * table_stride + groups[i] * (table_stride > 1)) * width
         sums = splat(0.0)
         for k in range(0, width, LANES):
-            sums = add(sums, multiply(load(chances, i * width + k), load(table, at + k)))
-        scale = splat(np.float32(1.0) / total(sums))
+            sums = add(sums, multiply(load(chances, row + k), load(table, factors + k)))
+        scale, weight = splat(np.float32(1.0) / total(sums)), splat(weights[i])
+        fold, group = folds[i] if n_folds > 1 else 0, groups[i] if stride > 1 else 0
+        observed[fold, cells[i], group, classes[i]] += weights[i]
+        at = ((fold * n_cells + cells[i]) * stride + group) * width
         for k in range(0, width, LANES):
-            store(
-                chances,
-                i * width + k,
-                multiply(multiply(load(chances, i * width + k), load(table, at + k)), scale),
-            )
+            rescaled = multiply(multiply(load(chances, row + k), load(table, factors + k)), scale)
+            store(chances, row + k, rescaled)
+            store(expected, at + k, add(load(expected, at + k), multiply(weight, rescaled)))
+    return observed, expected
 
 
 @kernel

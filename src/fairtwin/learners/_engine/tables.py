@@ -40,7 +40,7 @@ def fit_tables(
 
     With `trust` above zero, the groups' differences are corrected even where chance could explain them.
     """
-    X, groups, _ = problem.rows
+    X, groups, folds = problem.rows
     n_groups, width = problem.shape.n_groups, chances.shape[1]
     features = [
         level_feature(index, summary)
@@ -55,30 +55,27 @@ def fit_tables(
         _Term(feature, cells, n_groups if feature.size * n_groups * width <= _MOST_ENTRIES else 1)
         for feature, cells in zip(features, codes, strict=True)
     ]
+    unchanged = np.ones((1, 1, width), np.float32), terms[-1].cells
+    change = unchanged
     for turn in range(_PASSES):
+        final = turn == _PASSES - 1
         for term in terms:
-            _update(term, problem, classes, chances, trust, first=turn == 0, final=turn == _PASSES - 1)
+            shape = FOLDS if final else 1, term.feature.size, term.stride
+            counts = kernels.rescale_and_count(
+                chances, *change, term.cells, classes, problem.weights, groups, folds, shape
+            )
+            factors = _update(term, *counts, trust, first=turn == 0, final=final)
+            change = unchanged if factors is None else (factors, term.cells)
         if turn or all(term.table is None for term in terms):
             terms = [term for term in terms if term.table is not None]
     return [term.feature for term in terms], _flatten(terms)
 
 
 def _update(
-    term: _Term,
-    problem: Problem,
-    classes: np.ndarray,
-    chances: np.ndarray,
-    trust: float,
-    *,
-    first: bool,
-    final: bool,
-) -> None:
-    _, groups, folds = problem.rows
+    term: _Term, observed_by: np.ndarray, expected_by: np.ndarray, trust: float, *, first: bool, final: bool
+) -> np.ndarray | None:
+    """Refit a term's table to the counts by fold, and return the factors by which it changed, if any."""
     size = term.feature.size
-    shape = FOLDS if final else 1, size, term.stride
-    observed_by, expected_by = kernels.count(
-        chances, classes, problem.weights, term.cells, groups, folds, shape
-    )
     if term.table is not None:
         expected_by /= term.table
     observed, expected = observed_by.sum(axis=0), expected_by.sum(axis=0)
@@ -90,9 +87,9 @@ def _update(
             floor = trust * (_TRUSTED_GROUP if size == 1 else _TRUSTED_INPUT)
             term.by_group = max(kernels.dispersion(observed, expected, _Z), floor)
     if term.table is None and not term.shared and not term.by_group:
-        return
+        return None
     table = kernels.shrunken_table(observed, expected, term.shared, term.by_group)
-    kernels.rescale(chances, term.cells, groups, table if term.table is None else table / term.table)
+    change = table if term.table is None else table / term.table
     term.table = table if term.shared or term.by_group or final else None
     if final:
         without = [
@@ -102,6 +99,7 @@ def _update(
             for f in range(FOLDS)
         ]
         term.views = np.stack([*without, table])[:, :, : term.stride if term.by_group else 1]
+    return change
 
 
 def _flatten(terms: Sequence[_Term]) -> Tables:

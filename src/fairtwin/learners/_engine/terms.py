@@ -134,10 +134,13 @@ def design_of(blocks: Sequence[Block]) -> Design:
     )
 
 
-def promising_products(lines: Sequence[Block], X: np.ndarray, weighted_residuals: np.ndarray) -> list[Block]:
+def promising_products(
+    lines: Sequence[Block], X: np.ndarray, weighted_residuals: np.ndarray, *, forms: int
+) -> list[Block]:
     """Return products of the pairs of inputs whose interaction clearly shows in the residuals.
 
-    Each input enters as its line and as that line levelled off, so that an interaction may saturate.
+    Each input enters as its line or as that line levelled off, so that an interaction may saturate.
+    Of a pair's four products, the `forms` strongest are returned.
     """
     if len(lines) < 2:
         return []
@@ -151,12 +154,16 @@ def promising_products(lines: Sequence[Block], X: np.ndarray, weighted_residuals
     scaled = terms * weighted_residuals.astype(np.float32)
     sums = scaled @ terms.T
     variances = np.square(scaled, out=scaled) @ np.square(terms, out=terms).T
-    strength = (sums**2 / (variances + 1e-30)).reshape(len(lines), 2, len(lines), 2).max(axis=(1, 3))
-    pairs = sorted(combinations(range(len(lines)), 2), key=lambda pair: -strength[pair])[:4]
+    strength = (sums**2 / (variances + 1e-30)).reshape(len(lines), 2, len(lines), 2).transpose(0, 2, 1, 3)
+    strongest = strength.max(axis=(2, 3))
+    pairs = sorted(combinations(range(len(lines)), 2), key=lambda pair: -strongest[pair])[:4]
+    sides = [
+        (factors[2 * a + form // 2], factors[2 * b + form % 2])
+        for a, b in pairs
+        if strongest[a, b] > 12
+        for form in sorted(np.argsort(-strength[a, b], axis=None, kind="stable")[:forms])
+    ]
     return [
         Block("product", (left.inputs[0], right.inputs[0]), [(left.ramps[0][0], right.ramps[0][0])])
-        for a, b in pairs
-        if strength[a, b] > 12
-        for left in factors[2 * a : 2 * a + 2]
-        for right in factors[2 * b : 2 * b + 2]
+        for left, right in sides
     ]

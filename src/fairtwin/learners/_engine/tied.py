@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit, ndtri
 
 from fairtwin.learners._conditional import Problem
+from fairtwin.learners._engine.beliefs import tied_belief
 from fairtwin.learners._engine.noises import Noise, best_noise, noise
 from fairtwin.learners._engine.ordinal_kernels import cut_points, newton_step
 from fairtwin.learners._engine.parts import FAR, NO_DESIGN, Design, Latent
@@ -96,7 +97,10 @@ def fit_ordinal(
     for step in range(8):
         response, precision = working(fit)
         change = (
-            location.weigh(precision).fit(response, sweeps=1, noise=1.0, trust=problem.trust).fitted() - fit
+            location.weigh(precision)
+            .fit(response, sweeps=1, noise=1.0, trust=problem.trust, belief=tied_belief)
+            .fitted()
+            - fit
         )
         fit += np.clip(change, -2.5, 2.5)
         if step == 0 and len(support.values) > 2:
@@ -125,10 +129,12 @@ def _first_fit(
     screen = (
         Regression(problem, additive_blocks(profiles))
         .weigh(weights)
-        .fit(response, sweeps=1, caution=0.3, trust=problem.trust)
+        .fit(response, sweeps=1, caution=0.3, trust=problem.trust, belief=tied_belief)
     )
     fit = screen.fitted()
-    products = promising_products(screen.strongest_lines(6), problem.rows.X, weights * (response - fit))
+    products = promising_products(
+        screen.strongest_lines(6), problem.rows.X, weights * (response - fit), forms=1
+    )
     # One Newton step from the marginal model, stretched for the variance that the inputs explain.
     slopes = low + high - 1
     scale = (masses @ (slopes * scores)) / (masses @ slopes**2) / np.sqrt(max(screen.noise, 1e-3))
