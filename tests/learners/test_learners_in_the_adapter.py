@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairtwin import FairAdapter, load
+from fairtwin import FairAdapter, FairtwinError, load
 from fairtwin.datasets import make_hiring
 from fairtwin.learners import LinearLearner, NeuralLearner
 
@@ -43,3 +43,26 @@ def test_linear_twins_do_not_depend_on_the_units():
         for t in (table, table.assign(x=table["x"] * 1e9, v=table["v"] * 1e-6))
     )
     np.testing.assert_allclose(first, second * 1e6, atol=1e-3)
+
+
+class Unweighted:
+    def fit(self, X, y):
+        self.y = y
+
+    def predict_quantiles(self, X, levels):
+        return np.tile(np.quantile(self.y, levels), (len(X), 1))
+
+
+class WeightsByKeyword(Unweighted):
+    def fit(self, X, y, *, sample_weight=None):
+        super().fit(X, y)
+
+
+def test_a_learner_gets_weights_by_keyword_and_is_told_if_it_takes_none():
+    table = pd.DataFrame({"a": np.arange(2000) % 2, "v": np.random.default_rng(0).normal(size=2000)})
+    table["v"] += 3 * table["a"]
+    adapter = FairAdapter("a -> v", protected="a", baseline=0, learner=WeightsByKeyword())
+    assert adapter.fit_transform(table)["v"].mean() == pytest.approx(0, abs=0.1)
+    for learner, message in (Unweighted(), "Unweighted.fit must take"), (WeightsByKeyword, "is a class"):
+        with pytest.raises(FairtwinError, match=message):
+            adapter.set_params(learner=learner).fit(table)

@@ -72,7 +72,7 @@ class OrderedPart:
             # Quantiles fitted to a jittered yes or no flatten the inputs' effect, which biases its twins.
             learner._fit_two_values(X, low > line.steps[0], sample.weights, line.steps[1])
         else:
-            learner.fit(X.copy(), points.copy(), sample.weights.copy())
+            learner.fit(X.copy(), points.copy(), sample_weight=sample.weights.copy())
 
         usual = np.median(tail_slopes(_predict(learner, X[:: len(X) // _SLOPE_ROWS + 1])), axis=0)
         least_slopes = np.maximum(usual / 3, 1e-6 * spread(points, sample.weights) or 1.0)

@@ -1,5 +1,6 @@
 """From the `learner` option to fitted models, and from those to a saved model's names."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -25,7 +26,15 @@ def fitter(learner: Any) -> Fitter:
     names = [*_ON_THE_ENGINE, *LEARNER_TYPES]
     if isinstance(learner, str) and learner in names:
         return _ON_THE_ENGINE.get(learner) or partial(fit_quantile_model, LEARNER_TYPES[learner]())
-    if isinstance(learner, QuantileLearner) and not isinstance(learner, type):
+    if isinstance(learner, type):
+        raise FairtwinError(f"The learner is a class. Pass an object of it: {learner.__name__}().")
+    if isinstance(learner, QuantileLearner):
+        try:
+            inspect.signature(learner.fit).bind("X", "y", sample_weight=None)
+        except TypeError:
+            raise FairtwinError(
+                f"{type(learner).__name__}.fit must take the arguments X, y and sample_weight."
+            ) from None
         return partial(fit_quantile_model, learner)
     raise FairtwinError(
         f"A learner must be one of {listing(names)}, or an object with the methods fit and predict_quantiles, "
