@@ -148,6 +148,14 @@ def test_joint_siblings_hide_what_their_combination_reveals(adapter, rng, group)
         assert twins["X"].corr(twins["W"]) == pytest.approx(correlation, abs=0.03)
 
 
+def test_a_sibling_with_an_accepted_edge_tells_by_its_rank(adapter, rng, group):
+    first, second, third = rng.normal(size=(3, ROWS))
+    table = pd.DataFrame({"A": group, "M": group + third, "P": 3 * group + third + first})
+    table["W"] = np.where(group, -0.8, 0.8) * first + 0.6 * second
+    twins = adapter("A -> {M P W}; M -> P", resolving=["A -> P"]).fit_transform(table)
+    assert error(twins["W"], 0.8 * first + 0.6 * second, group == 1) < 0.1
+
+
 def test_twins_do_not_depend_on_how_the_graph_or_the_table_is_ordered(adapter, train):
     table = train.assign(A=(train["sex"] != "M") * 1)
     twins = adapter("A -> {job years hours}; years -> hours").fit_transform(table)

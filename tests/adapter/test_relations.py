@@ -69,6 +69,14 @@ def test_inputs_are_limited_where_a_derived_value_would_be_impossible(adapter, r
     assert twins["work"].min() == 0
 
 
+def test_a_derived_outcome_is_limited_itself_and_moves_no_feature(adapter, loans):
+    table = loans.assign(equity=loans["value"] - loans["loan"])
+    options = {"derived": {"equity": "value - loan"}, "outcome": "equity", "siblings": "independent"}
+    twins = adapter("A -> {loan value}", **options).fit_transform(table)
+    assert (twins["value"] < twins["loan"]).any()
+    np.testing.assert_allclose(twins["equity"], np.maximum(twins["value"] - twins["loan"], 0), atol=1e-9)
+
+
 @pytest.mark.parametrize("kind", ["float64", "float32"])
 def test_a_sum_is_detected_among_missing_cells(adapter, loans, kind):
     parts = loans[["loan", "value"]].astype(kind).mask(np.arange(6000).reshape(-1, 2) % 37 == 0)

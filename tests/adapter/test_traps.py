@@ -77,6 +77,13 @@ def test_being_missing_no_longer_reveals_the_group(adapter, rng):
     assert (found.mean(), found.std()) == pytest.approx((40, 5), abs=0.6)
 
 
+def test_a_row_stays_labelled_or_unlabelled(adapter, rng):
+    group = np.arange(2000) % 2
+    labels = np.where(rng.random(2000) < 0.1 + 0.4 * group, np.nan, rng.normal(group))
+    twins = adapter("A -> Y", outcome="Y").fit_transform(pd.DataFrame({"A": group, "Y": labels}))
+    assert twins["Y"].isna().tolist() == np.isnan(labels).tolist()
+
+
 def test_the_missing_cells_of_a_real_survey_leak_little(shared_data):
     table = pd.read_csv(shared_data / "acs12.csv")
     background = ["age", "race", "citizen", "lang", "birth_qrtr"]
