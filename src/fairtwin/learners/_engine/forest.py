@@ -30,8 +30,8 @@ class Growth:
     chance: float  # How often noise alone would split a node on one feature.
     tried: float  # The share of the features tried at each node.
     prior: float  # Rows' worth of trust in the uncorrected probabilities, for each leaf and class.
-    # A correcting forest splits on the group first, since the groups' differences seldom show in one split,
-    # and out-of-bag loss decides how much of it to keep.
+    # What an additive model leaves shows in no single split, so a correcting forest first splits on the
+    # group and once more regardless. Out-of-bag loss then decides how much of it to keep.
     correcting: bool
 
 

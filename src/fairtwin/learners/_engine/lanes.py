@@ -8,13 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
 _Intrinsic = tuple[Any, Callable[..., Any]]
+intrinsic: Any = extending.intrinsic  # Its own annotation counts the typing context among a call's arguments.
 
 
 class _LanesType(types.Type):

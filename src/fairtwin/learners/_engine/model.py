@@ -69,4 +69,4 @@ class EngineModel(Conditional):
 
 
 def _rebuilt(model: Model, shape: Shape) -> EngineModel:
-    return EngineModel(Model(*(type(part)(*map(np.array, part)) for part in model)), shape)
+    return EngineModel(Model._make(type(part)(*map(np.array, part)) for part in model), shape)

@@ -13,6 +13,7 @@ from fairtwin.learners._engine.row_kernels import locate
 from fairtwin.learners._engine.terms import Profile, additive_blocks, fences, profile, promising_products
 
 _CLASSES = 16
+_ROWS_FOR_FINE_KNOTS = 2000
 _ROWS_FOR_SPREAD = 12  # A row's say in the spread is capped at this many typical residuals.
 Scale = tuple[np.ndarray, np.ndarray]  # Knots: values, and their latent positions.
 
@@ -20,7 +21,8 @@ Scale = tuple[np.ndarray, np.ndarray]  # Knots: values, and their latent positio
 def fit_smooth(problem: Problem, profiles: Sequence[Profile]) -> tuple[Design, Latent, np.ndarray]:
     """Return the base distribution, and each training row's class under the fit that left it out."""
     weights = problem.weights
-    location = Regression(problem, additive_blocks(profiles)).weigh(weights)
+    fine = len(weights) >= _ROWS_FOR_FINE_KNOTS and len(profiles) <= 10
+    location = Regression(problem, additive_blocks(profiles, fine=fine)).weigh(weights)
     scale = _best_scale(location)
     positions = np.interp(problem.values, *scale)
     response = np.clip(positions, *fences(profile(positions)))

@@ -64,7 +64,7 @@ def fit_tables(
             counts = kernels.rescale_and_count(
                 chances, *change, term.cells, classes, problem.weights, groups, folds, shape
             )
-            factors = _update(term, *counts, trust, first=turn == 0, final=final)
+            factors = _update(term, counts, trust, first=turn == 0, final=final)
             change = unchanged if factors is None else (factors, term.cells)
         if turn or all(term.table is None for term in terms):
             terms = [term for term in terms if term.table is not None]
@@ -72,10 +72,10 @@ def fit_tables(
 
 
 def _update(
-    term: _Term, observed_by: np.ndarray, expected_by: np.ndarray, trust: float, *, first: bool, final: bool
+    term: _Term, counts: tuple[np.ndarray, np.ndarray], trust: float, *, first: bool, final: bool
 ) -> np.ndarray | None:
     """Refit a term's table to the counts by fold, and return the factors by which it changed, if any."""
-    size = term.feature.size
+    size, (observed_by, expected_by) = term.feature.size, counts
     if term.table is not None:
         expected_by /= term.table
     observed, expected = observed_by.sum(axis=0), expected_by.sum(axis=0)

@@ -10,6 +10,7 @@ from fairtwin.learners._engine.parts import NO_DESIGN, Design
 from fairtwin.learners._engine.row_kernels import evaluate_terms
 
 _KNOTS = np.array([0.04, 0.15, 0.32, 0.5, 0.68, 0.85, 0.96])
+_FINE_KNOTS = np.linspace(0.03, 0.97, 13)
 _FEW_VALUES = 16
 _MOST_LEVELS = 200
 _MOST_COLUMNS = 450
@@ -63,7 +64,7 @@ def fences(summary: Profile) -> tuple[float, float]:
     return low - 0.75 * (high - low), high + 0.75 * (high - low)
 
 
-def _numeric_blocks(index: int, summary: Profile, most_knots: int) -> list[Block]:
+def _numeric_blocks(index: int, summary: Profile, levels: np.ndarray, most_knots: int) -> list[Block]:
     low, high = fences(summary)
     values = np.clip(summary.values, low, high)
     shares = summary.counts / summary.counts.sum()
@@ -72,7 +73,7 @@ def _numeric_blocks(index: int, summary: Profile, most_knots: int) -> list[Block
     line = (centre, 1 / unit, (low - centre) / unit, (high - centre) / unit, 0.0)
     blocks = [Block("line", (index, -1), [(line, _NO_RAMP)])]
     few = len(values) <= _FEW_VALUES
-    knots = values if few else summary.quantiles(_KNOTS)
+    knots = values if few else summary.quantiles(levels)
     knots = sorted({knot for knot in knots.tolist() if values[0] < knot < values[-1]})
     if len(knots) > most_knots:
         knots = [knots[(2 * k + 1) * len(knots) // (2 * most_knots)] for k in range(most_knots)]
@@ -88,7 +89,7 @@ def _numeric_blocks(index: int, summary: Profile, most_knots: int) -> list[Block
     return blocks
 
 
-def additive_blocks(profiles: Sequence[Profile]) -> list[Block]:
+def additive_blocks(profiles: Sequence[Profile], *, fine: bool = False) -> list[Block]:
     """Return the blocks of a model that is additive in its inputs, within a budget of columns."""
     share = _MOST_COLUMNS // max(len(profiles), 1)
     large = [summary for summary in profiles if summary.nominal and len(summary.values) > share]
@@ -102,7 +103,9 @@ def additive_blocks(profiles: Sequence[Profile]) -> list[Block]:
                 blocks.append(Block("levels", (index, -1), levels=common, cardinality=len(summary.values)))
             continue
         if len(summary.values) > 1:
-            blocks += _numeric_blocks(index, summary, most_knots=max(share - 2, 0))
+            blocks += _numeric_blocks(
+                index, summary, _FINE_KNOTS if fine else _KNOTS, most_knots=max(share - 2, 0)
+            )
         if summary.has_missing and len(summary.values):
             blocks.append(Block("missing", (index, -1), [((0.0, 0.0, 0.0, 0.0, 1.0), _NO_RAMP)]))
     return blocks

@@ -79,17 +79,14 @@ def fit_ordinal(
     problem: Problem, profiles: Sequence[Profile], support: Support, classes: int
 ) -> tuple[Design, Latent, np.ndarray]:
     """Return the base distribution, and each training row's class."""
-    weights, ranks = problem.weights, support.ranks()
-    logits, shape = [logit(rank) for rank in ranks], noise()
+    weights, ranks, shape = problem.weights, np.stack(support.ranks(), axis=1), noise()
+    logits = logit(ranks).ravel()
     location, fit = _first_fit(problem, profiles, support)
 
-    def cuts(locations: np.ndarray) -> np.ndarray:
+    def cuts(locations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return where each value begins and ends, so that the model's margin is the observed one."""
-        return (
-            cut_points(shape.shares, locations, weights, np.stack(logits, axis=1).ravel())
-            .reshape(-1, 2)
-            .T.copy()
-        )
+        points = cut_points(shape.shares, locations, weights, logits)
+        return points[::2].copy(), points[1::2].copy()
 
     def working(locations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return newton_step(shape.shares, shape.tails, *cuts(locations), support.indices, locations, weights)
@@ -104,7 +101,7 @@ def fit_ordinal(
         )
         fit += np.clip(change, -2.5, 2.5)
         if step == 0 and len(support.values) > 2:
-            shape, stretch = best_noise(fit, (sum(ranks) / 2)[support.indices], weights)
+            shape, stretch = best_noise(fit, ranks.mean(axis=1)[support.indices], weights)
             fit *= stretch
         if step and precision @ change**2 < 0.02 * precision.sum():
             break

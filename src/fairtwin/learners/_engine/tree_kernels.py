@@ -102,7 +102,7 @@ def grow(
 
     `sizes` counts each feature's bins. `limits` holds a leaf's least weight, the chi-square that a split
     must beat, the share of the features tried at each node, and the greatest depth.
-    The root splits on the feature `first` whatever the gain, unless that is -1.
+    Unless `first` is -1, the root splits on that feature, and its children on their best, whatever the gain.
     Returns the nodes as in parts.Forest, each leaf's span of `rows`, and the depth reached.
     """
     least, threshold, tried, deepest = limits
@@ -122,7 +122,8 @@ def grow(
             feature, cut = _best_split(*alone, least, -1.0, 1.0, state)
             feature = first if feature == 0 else -1
         if feature < 0 and depth < deepest and n_nodes + 2 <= room:
-            feature, cut = _best_split(histograms[top], sizes, least, threshold, tried, state)
+            bar = 0.0 if first >= 0 and depth == 1 else threshold
+            feature, cut = _best_split(histograms[top], sizes, least, bar, tried, state)
         if feature < 0:
             nodes[node, 1], nodes[node, 2], nodes[node, 3] = _LEAF, node, n_leaves
             spans[n_leaves, 0], spans[n_leaves, 1] = start, stop
