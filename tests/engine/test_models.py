@@ -1,0 +1,144 @@
+"""What must hold for every model that the engine fits, and what it should find in known data."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.special import expit
+
+from fairtwin.learners._engine.fitting import fit_auto, fit_plain_forest
+from fairtwin.learners._engine.model import EngineModel
+from fairtwin.learners._engine.noises import best_noise, noise
+
+SHAPES = {
+    "normal": lambda level: level,
+    "skewed": lambda level: np.exp(np.clip(level, -30, 30)),
+    "huge": lambda level: 1e12 + 1e9 * level,
+    "tiny": lambda level: 1e-9 * level,
+    "heaped": lambda level: np.maximum(level, 0),
+    "count": lambda level: np.floor(np.exp(np.clip(level, -5, 5))),
+    "binary": lambda level: (level > 0) * 1.0,
+    "rare": lambda level: (level >= level.max()) * 1.0,
+    "constant": np.zeros_like,
+}
+
+
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(
+    fit=st.sampled_from([fit_auto, fit_plain_forest]),
+    shape=st.sampled_from(sorted(SHAPES)),
+    rows=st.sampled_from([1, 2, 5, 30, 300, 2500]),
+    inputs=st.integers(0, 3),
+    signal=st.sampled_from([0.0, 1.0, 30.0, 1e6]),
+    uneven=st.booleans(),
+    seed=st.integers(0, 1000),
+)
+def test_any_fit_is_a_distribution(pose, new_rows, fit, shape, rows, inputs, signal, uneven, seed):
+    rng = np.random.default_rng(seed)
+    X, groups = rng.normal(size=(rows, inputs)), rng.integers(3, size=rows)
+    level = (signal * (X.sum(axis=1) + groups) + rng.normal(size=rows)) / (1 + signal)
+    values = SHAPES[shape](level)
+    X[rng.random(X.shape) < 0.05 * uneven] = np.nan
+    weights = rng.lognormal(0, 2.0 * uneven, rows)
+    model = fit(pose(X, groups, values, weights=weights * weights.sum() / (weights @ weights)))
+
+    ranks = np.linspace(0.001, 0.999, 50)
+    for person in (X[:1], 50 * np.ones((1, inputs)), np.full((1, inputs), np.nan)):
+        source, target = (new_rows(person.repeat(50, axis=0), group) for group in (1, 0))
+        quantiles = model.quantile(source, ranks)
+        assert np.isfinite(quantiles).all()
+        assert (np.diff(quantiles) >= 0).all()
+        twins = model.move(source, target, quantiles, np.full(50, 0.5))
+        assert np.isfinite(twins).all()
+        assert (np.diff(twins) >= 0).all()
+        assert np.array_equal(model.move(source, source, quantiles, ranks), quantiles)
+    reloaded = EngineModel.from_arrays(model.for_new_rows().arrays(), model.shape)
+    assert np.array_equal(reloaded.quantile(source, ranks), quantiles)
+
+
+@pytest.mark.parametrize("shape", ["normal", "skewed", "heaped", "count", "binary"])
+def test_a_quantile_lies_where_its_rank_says(pose, new_rows, shape):
+    rng = np.random.default_rng(1)
+    X, groups = rng.normal(size=(4000, 2)), rng.integers(2, size=4000)
+    model = fit_auto(pose(X, groups, SHAPES[shape](X[:, 0] + groups * X[:, 1] + rng.normal(size=4000))))
+    rows, ranks = new_rows(X, groups), rng.uniform(0.01, 0.99, 4000)
+    low, high = model.interval(rows, model.quantile(rows, ranks))
+    assert (low <= ranks + 1e-4).all()
+    assert (high >= ranks - 1e-4).all()
+
+
+def test_a_training_row_has_no_say_in_its_own_distribution(pose, new_rows):
+    rng = np.random.default_rng(2)
+    groups, places = rng.integers(2, size=3000), rng.integers(150, size=3000)
+    truth, errors = rng.normal(size=150)[places], rng.normal(size=3000)
+    problem = pose(places, groups, truth + errors, cardinalities=(150,))
+    model, half = fit_auto(problem), np.full(3000, 0.5)
+
+    def pull(rows):
+        """How far a row's own error drags its median: about 1/20 in sample, with 20 rows to a level."""
+        return np.cov(model.quantile(rows, half) - truth, errors)[0, 1]
+
+    assert pull(new_rows(places, groups)) - pull(problem.rows) > 0.02
+    assert abs(pull(problem.rows)) < 0.025
+
+
+def test_the_plain_forest_ranks_training_rows_out_of_bag(pose, new_rows):
+    rng = np.random.default_rng(2)
+    X, groups, values = rng.normal(size=(3000, 4)), rng.integers(2, size=3000), rng.normal(size=3000)
+    problem = pose(X, groups, values)
+    model, half = fit_plain_forest(problem), np.full(3000, 0.5)
+    assert np.corrcoef(model.quantile(new_rows(X, groups), half), values)[0, 1] > 0.3
+    assert abs(np.corrcoef(model.quantile(problem.rows, half), values)[0, 1]) < 0.06
+
+
+@pytest.mark.parametrize(
+    ("name", "law"),
+    [
+        ("logistic", stats.logistic),
+        ("normal", stats.norm),
+        ("least extreme", stats.gumbel_l),
+        ("greatest extreme", stats.gumbel_r),
+    ],
+)
+def test_the_true_noise_shape_is_chosen(name, law):
+    rng = np.random.default_rng(3)
+    unit = 2 * np.log(9) / (law.ppf(0.9) - law.ppf(0.1))
+    locations = rng.normal(0, 1.5, 20_000)
+    grades = np.floor(locations + unit * law.rvs(size=20_000, random_state=rng))
+    chosen, stretch = best_noise(locations / 1.1, (stats.rankdata(grades) - 0.5) / 20_000, np.ones(20_000))
+    top = unit * (law.ppf(0.99) - law.median())
+    assert chosen is noise(name)
+    assert stretch == pytest.approx(1.1, abs=0.04)
+    assert expit(np.interp(top, chosen.knots, chosen.logits)) == pytest.approx(0.99, abs=1e-3)
+
+
+def test_counts_that_grow_by_a_factor_are_corrected_in_the_tail(pose, new_rows):
+    rng = np.random.default_rng(4)
+    X, groups, ranks = rng.normal(size=8000), rng.integers(2, size=8000), rng.random(8000)
+    values, truth = (stats.geom.ppf(ranks, 1 / (1 + np.exp(1 + 0.5 * X + 0.7 * g))) for g in (groups, 0))
+    model = fit_auto(pose(X, groups, values, trust=0.0))
+    twins = model.move(new_rows(X, groups), new_rows(X, 0), values, rng.random(8000))
+    top = (groups == 1) & (ranks > 0.9)
+    assert twins[top].mean() == pytest.approx(truth[top].mean(), rel=0.06)  # Logistic noise is 15% high.
+
+
+def test_a_difference_that_shows_only_in_an_interaction_is_found(pose, new_rows):
+    rng = np.random.default_rng(5)
+    X, groups = rng.integers(2, size=(12_000, 2)), rng.integers(2, size=12_000)
+    shares = 0.5 + 0.3 * (2 * groups - 1) * X.all(axis=1)  # Pooled over the groups, nothing shows.
+    model = fit_auto(pose(X, groups, rng.random(12_000) < shares, levels=2))
+    chances = model.probabilities(new_rows([[0, 0], [0, 1], [1, 0], [1, 1]], 1))[:, 1]
+    assert chances == pytest.approx([0.5, 0.5, 0.5, 0.8], abs=0.04)
+
+
+def test_the_nominal_coupling_moves_no_more_than_it_must(pose, new_rows):
+    rng = np.random.default_rng(6)
+    groups, shares = rng.integers(2, size=40_000), np.array([[0.5, 0.3, 0.2], [0.2, 0.3, 0.5]])
+    levels = (rng.random((40_000, 1)) > shares.cumsum(axis=1)[groups]).sum(axis=1)
+    model = fit_auto(pose(np.zeros((40_000, 0)), groups, levels, levels=3))
+    before, nothing = levels[groups == 1] * 1.0, np.zeros((groups.sum(), 0))
+    after = model.switch(new_rows(nothing, 1), new_rows(nothing, 0), before, rng.random(len(before)))
+    assert np.bincount(after.astype(int)) / len(after) == pytest.approx(shares[0], abs=0.015)
+    assert (after != before).mean() == pytest.approx(0.3, abs=0.015)
+    assert (after[before == 0] == 0).all()
