@@ -135,7 +135,7 @@ def test_a_streamed_table_gets_the_twins_of_transform(run, pay, monkeypatch, suf
     monkeypatch.setattr(source, "CHUNK_ROWS", 50)
     Path("parts").mkdir()
     for start in range(0, 400, 80):
-        pay.table[start : start + 80].to_parquet(f"parts/{start:03}.parquet", index=False)
+        pay.table[start : start + 80].to_parquet(f"parts/part.{start}.parquet", index=False)
     result = run(
         f"{ADAPT} {'pay.csv' if suffix == 'csv' else 'parts'} --out twins.{suffix} --save a.fairtwin"
     )

@@ -16,7 +16,7 @@ def test_a_cluster_writes_the_single_machines_twins(run, pay):
     Path("parts").mkdir()
     for start in range(0, 400, 35):
         pay.table[start : start + 35].rename(columns=str.upper).to_parquet(
-            f"parts/{start:03}.parquet", index=False
+            f"parts/{start}.parquet", index=False
         )
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None

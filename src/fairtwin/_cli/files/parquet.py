@@ -1,5 +1,6 @@
 """Parquet: one file, or a folder of them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -23,7 +24,7 @@ def open_parquet(path: Path, label: str) -> Source:
     def pieces() -> Iterator[pa.Table]:
         # One file at a time, because the dataset's own scanner reads ahead of a slow consumer.
         with _explained(label):
-            for fragment in dataset.get_fragments():
+            for fragment in sorted(dataset.get_fragments(), key=lambda part: _natural(part.path)):
                 keys = ds.get_partition_keys(fragment.partition_expression)
                 with pq.ParquetFile(fragment.path, buffer_size=1 << 20, pre_buffer=False) as file:
                     if {*file.schema_arrow.names, *keys} != set(schema.names):
@@ -35,6 +36,11 @@ def open_parquet(path: Path, label: str) -> Source:
                         yield _conformed(batch, keys, schema)
 
     return Source(label, schema.names, lambda: gathered(pieces(), schema.empty_table()), schema, rows)
+
+
+def _natural(name: str) -> list[str | int]:
+    """Sort part.2 before part.10, as Dask does when it writes and reads such folders."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _conformed(batch: pa.RecordBatch, keys: dict[str, object], schema: pa.Schema) -> pa.Table:
