@@ -41,6 +41,7 @@ def fit_auto(problem: Problem) -> EngineModel:
         trust = problem.trust if support.is_tied and not problem.shape.n_levels else 0.0
         features, tables = fit_tables(problem, profiles, classes, chances, trust)
         model = model._replace(features=flatten(features), tables=tables)
+        del chances  # With many levels this is most of the memory.
         place, chances = describe(model, *problem.rows)
     grown = fit_forest(problem, profiles, classes, place[0], chances, len(latent.cuts) - 1, CORRECTING)
     model = _with_forest(model, features, *grown)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -15,6 +16,7 @@ from fairtwin.learners._engine.parts import BINS, NO_FOREST, Forest
 from fairtwin.learners._engine.row_kernels import encode, sum_leaves
 from fairtwin.learners._engine.terms import Profile, profile
 
+_CELLS_AT_ONCE = 250_000
 _DIRECTIONS = LANES - 1
 _STRENGTHS = np.array([0.1, 0.25, 0.4, 0.6, 0.8, 1.0], np.float32)
 
@@ -70,11 +72,7 @@ def fit_forest(
     sources = [feature.source for feature in features]
     first = sources.index(len(profiles)) if growth.correcting and len(profiles) in sources else -1
 
-    def strength(forest: Forest, least_gain: float) -> float:
-        ratios = sum_leaves(forest, codes, problem.rows.folds, 0)
-        ratios /= len(forest.roots) // 2
-        return _best_strength(problem, classes, chances, ratios, least_gain)
-
+    strength = partial(_best_strength, problem, codes, classes, chances)
     trees = []
     for number, mask in enumerate(_HALVES[: growth.trees]):
         rows = np.concatenate([folds[fold] for fold in range(FOLDS) if mask >> fold & 1])
@@ -164,11 +162,22 @@ def _joined(trees: Sequence[tuple[np.ndarray, np.ndarray, int]]) -> Forest:
 
 
 def _best_strength(
-    problem: Problem, classes: np.ndarray, chances: np.ndarray, ratios: np.ndarray, least_gain: float
+    problem: Problem,
+    codes: np.ndarray,
+    classes: np.ndarray,
+    chances: np.ndarray,
+    forest: Forest,
+    least_gain: float,
 ) -> float:
     """Return the share of the forest's correction that has the least out-of-bag log loss, if it helps."""
-    own = ratios[np.arange(len(classes)), classes] - 1
-    mean = np.einsum("ik,ik->i", chances, ratios) - 1
+    own, mean = np.empty((2, len(classes)), np.float32)
+    step = _CELLS_AT_ONCE // chances.shape[1]
+    for start in range(0, len(classes), step):
+        rows = slice(start, start + step)
+        ratios = sum_leaves(forest, codes[rows], problem.rows.folds, start)
+        ratios /= len(forest.roots) // 2
+        own[rows] = ratios[np.arange(len(ratios)), classes[rows]] - 1
+        mean[rows] = np.einsum("ik,ik->i", chances[rows], ratios) - 1
     strengths = _STRENGTHS[:, None]
     gains = np.log((1 + strengths * own) / (1 + strengths * mean)) @ problem.weights.astype(np.float32)
     return float(_STRENGTHS[gains.argmax()]) if gains.max() > least_gain else 0.0
