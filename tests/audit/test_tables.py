@@ -62,7 +62,7 @@ def test_weights_count_in_every_figure_and_their_scale_does_not(linear):
     women = (table["a"] == "f").to_numpy()
     repeated = table[women].loc[lambda rows: rows.index.repeat(weights[women].astype(int))]
     assert once["outcome"]["others_mean"] == pytest.approx(repeated["y"].mean())
-    assert once["pay"]["median"] == pytest.approx(repeated["y"].median())
+    assert once["pay"]["others_median"] == pytest.approx(repeated["y"].median())
     assert once["model"]["groups"][1]["selection_rate"]["value"] == pytest.approx((repeated["w"] >= 1).mean())
     assert by("variable", once["distributions"])["w"]["groups"][1]["before"]["mean"] == pytest.approx(
         repeated["w"].mean()

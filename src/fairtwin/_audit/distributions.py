@@ -65,6 +65,7 @@ def _distribution(study: Study, name: str) -> dict[str, Any]:
 
 def _quantiles(values: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
     return {
+        "shares": None,
         "quantiles": quantiles(values, weights, QUANTILE_LEVELS),
         "mean": mean(values, weights),
         "missing": mean(np.isnan(values), weights),
@@ -75,7 +76,7 @@ def _shares(banding: Banding, values: np.ndarray, weights: np.ndarray) -> dict[s
     names, band_of = banding
     known = ~np.isnan(values)
     shares = np.bincount(band_of(values[known]), weights[known], minlength=len(names)) / weights.sum()
-    return {"shares": shares, "missing": mean(~known, weights)}
+    return {"shares": shares, "quantiles": None, "mean": None, "missing": mean(~known, weights)}
 
 
 def _banding(study: Study, name: str) -> Banding | None:

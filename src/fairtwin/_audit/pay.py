@@ -45,8 +45,11 @@ def pay_gaps(study: Study, outcome: Outcome, unit: str | None, resolving: float 
             **_remedy(behind, weights),
         }
 
+    others = figures(study.other_weights)
     return {
-        **figures(study.other_weights),
+        "others_mean": others.pop("mean"),
+        "others_median": others.pop("median"),
+        **others,
         "baseline_mean": baseline["mean"],
         "baseline_median": baseline["median"],
         "resolving_gap": resolving,

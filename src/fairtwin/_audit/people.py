@@ -25,7 +25,7 @@ def furthest_people(study: Study, count: int, by: str, change: np.ndarray | None
             "id": None if id_column is None else people[id_column].iloc[n],
             "group": label(study.adapter.groups_[study.codes[row]]),
             "change": change[row],
-            "values": {name: people[name].iloc[n] for name in names},
+            "person": {name: people[name].iloc[n] for name in names},
             "twin": {name: twins[name].iloc[n] for name in names},
         }
         for n, row in enumerate(rows)
