@@ -3,6 +3,7 @@ site_description: Causal fairness on tables
 theme:
   name: readthedocs
   highlightjs: false  # It would be fetched from another site.
+exclude_docs: "*.py"
 validation:
   omitted_files: warn
   unrecognized_links: warn
