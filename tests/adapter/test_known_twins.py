@@ -1,12 +1,14 @@
 """Twins against exact answers. Errors are mean distances, in standard deviations of the variable."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
-from fairtwin import FairAdapter
+from fairtwin import FairAdapter, FairtwinError
 
 ROWS = 6000
 
@@ -184,3 +186,40 @@ def test_intersections_move_to_one_groups_world(rng, resolving, to, sex_effect):
     assert error(twins["X"], mechanism(sex if sex_effect else table["sex"], race), slice(None)) < 0.08
     assert model.groups_[0] == ("M", "a")
     assert model.group_sizes_ == table.value_counts(["sex", "race"]).to_dict()
+
+
+def random_linear_world(seed):
+    """Return a graph with hidden causes, what is resolving in it, its rows, and their true twins."""
+    rng = np.random.default_rng(seed)
+    names = ["Z", "A", *rng.permutation(list("BMRX")).tolist()]
+    pairs = list(combinations(names, 2))
+    effects = {pair: rng.choice([-1, 0.7, 1]) for pair in pairs if rng.random() < 0.5}
+    hidden = {pair: rng.normal(size=ROWS) for pair in pairs if rng.random() < 0.13}
+    resolving = [name for name in names[2:5] if rng.random() < 0.2]
+    resolving += [edge for edge in effects if edge[1] != "A" and rng.random() < 0.12]
+    seen, twin = {}, {}
+    for name in names:
+        noise = 0.7 * rng.normal(size=ROWS) + sum(cause for pair, cause in hidden.items() if name in pair)
+        causes = {parent: effect for (parent, child), effect in effects.items() if child == name}
+        seen[name] = noise + sum(effect * seen[parent] for parent, effect in causes.items())
+        worlds = {parent: seen if {name, (parent, name)} & set(resolving) else twin for parent in causes}
+        twin[name] = noise + sum(effect * worlds[parent][parent] for parent, effect in causes.items())
+        if name == "A":
+            seen[name], twin[name] = (seen[name] > 0) * 1, np.zeros(ROWS, int)
+    graph = [*names, *(f"{a} -> {b}" for a, b in effects), *(f"{a} <-> {b}" for a, b in hidden)]
+    return "; ".join(graph), resolving, pd.DataFrame(seen), pd.DataFrame(twin)
+
+
+@pytest.mark.filterwarnings("ignore::fairtwin.FairtwinWarning")
+def test_any_graph_that_is_not_refused_gives_the_true_twins(adapter):
+    errors, refusals = [], []
+    for graph, resolving, table, truth in map(random_linear_world, range(40)):
+        try:
+            twins = adapter(graph, resolving=resolving).fit_transform(table)
+        except FairtwinError as refusal:
+            refusals.append(str(refusal))
+        else:
+            errors.append(max(error(twins[name], truth[name], table["A"] == 1) for name in "BMRX"))
+    assert all("not identified" in refusal for refusal in refusals)
+    assert len(errors) > 20
+    assert max(errors) < 0.1

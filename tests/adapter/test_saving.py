@@ -248,7 +248,7 @@ def test_any_altered_array_works_or_gets_our_error(members, load_members, table,
     arrays = ((name, np.load(io.BytesIO(members[name]))) for name in random.sample(list(members)[1:], 50))
     name, array = next((name, array) for name, array in arrays if array.size)
     if random.random() < 0.3:
-        array = random.choice([np.atleast_1d(array)[1:], array.T, array.ravel(), array.astype(np.float16)])
+        array = random.choice([np.atleast_1d(array)[1:], array.T, array.ravel(), array != 0])
     else:
         odd = [-2, -1, 0, 1, 255, 2**31 - 1] + (
             [np.nan, np.inf, 1e30, -1e30] if array.dtype.kind == "f" else []

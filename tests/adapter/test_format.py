@@ -1,0 +1,52 @@
+"""Version 1 of the saved format, which every later release must read to the same twins.
+
+Never make the files in saved/ again: if a test here fails, users' models have changed their twins.
+The models were fitted on simulated staff. Between them they hold each kind of column and each learner.
+"""
+
+import hashlib
+import struct
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from fairtwin import load
+from fairtwin._adaptation import draws
+
+SAVED = Path(__file__).with_name("saved")
+GOLDEN = 0x9E3779B97F4A7C15
+
+
+@pytest.mark.parametrize("name", ["with_id", "without_id"])
+def test_a_model_of_version_1_gives_its_twins(name):
+    people, twins = (
+        pd.read_csv(SAVED / file, parse_dates=["start"]) for file in ("people.csv", f"{name}_twins.csv")
+    )
+    assert_frame_equal(load(SAVED / f"{name}.fairtwin").transform(people), twins, rtol=1e-9)
+
+
+def mix(x):
+    x = (x + GOLDEN) % 2**64
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    x = (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
+    return x ^ x >> 31
+
+
+@pytest.mark.parametrize(
+    ("cell", "word"),
+    [
+        (12, 12),
+        (12.0, 12),
+        ("-12", 2**64 - 12),
+        (0.5, int.from_bytes(struct.pack("<d", 0.5), "little")),
+        ("é", mix(mix(GOLDEN ^ 0xC3) ^ 0xA9)),
+    ],
+)
+def test_a_draw_is_the_documented_hash(cell, word):
+    salt = int.from_bytes(hashlib.blake2b(b"7\x00value\x000\x000\x00pay", digest_size=8).digest(), "little")
+    salts = np.array([draws.salt(7, "value", 0, 0, "pay")], np.uint64)
+    found = draws.uniforms(draws.id_key(cell, "id"), np.zeros(1, np.uint64), salts)
+    assert found.item() == ((mix(mix(mix(0) ^ word) ^ salt) >> 12) + 0.5) / 2**52
