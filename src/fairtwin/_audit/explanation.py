@@ -87,7 +87,7 @@ def explain(
     if answers.numeric and answers.classes is None:
         scores = answers.values.astype(float)
     else:
-        levels = fitted.plan_.levels.get(fitted.plan_.outcome)
+        levels = fitted.plan_.levels.get(fitted.plan_.outcome or "")
         # One person may never get the favourable decision, so it cannot be looked for among their answers.
         known = answers.classes is None and favourable is not None
         rule = (
