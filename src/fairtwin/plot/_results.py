@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
+from scipy.spatial.distance import cdist
 
 from fairtwin._errors import FairtwinError, require_choice
 from fairtwin.plot import _style as style
@@ -204,11 +205,7 @@ def tradeoffs(report: Any, *, against: str = "parity_gap", ax: Axes | None = Non
     )
     (front,) = ax.plot(*best, "o-", color=style.BLUE, linewidth=0.9, markersize=5)
     (rest,) = ax.plot(*beaten, "o", color="white", markeredgecolor=style.GREY, markersize=5)
-    for cost, accuracy, number, is_best in points:
-        offset = (-7, 4) if is_best else (4, -8)
-        ax.annotate(
-            str(number), (cost, accuracy), offset, textcoords="offset points", fontsize=7, color=style.INK
-        )
+    _number_points(ax, np.array([point[:2] for point in points]), [point[2] for point in points])
     across = "Size of the parity gap" if against == "parity_gap" else "Calibration score"
     ax.set_xlabel(f"{across} (lower is closer)", fontsize=style.FONT_SIZE, color=style.INK)
     is_share = results["measure"] == "accuracy"
@@ -221,6 +218,21 @@ def tradeoffs(report: Any, *, against: str = "parity_gap", ax: Axes | None = Non
     ax.margins(0.1)
     style.legend(ax, [(front, "best trade-offs"), (rest, "beaten")])
     return ax
+
+
+def _number_points(ax: Axes, points: np.ndarray, numbers: list[int]) -> None:
+    """Put each number on the side of its point that is furthest from all other points and numbers."""
+    extent = 0.7 * 72 * np.asarray(ax.bbox.size) / ax.figure.dpi  # About what the points span, in points.
+    spread = np.ptp(points, axis=0)
+    taken = list(points * extent / np.where(spread > 0, spread, 1))
+    angles = np.radians(135 + 45 * np.arange(8))
+    offsets = 8 * np.column_stack([np.cos(angles), np.sin(angles)])
+    look: dict[str, Any] = {"fontsize": 7, "color": style.INK, "ha": "center", "va": "center"}
+    for place, number in enumerate(numbers):
+        room = cdist(taken[place] + offsets, taken).min(axis=1).round(3)
+        offset = offsets[room.argmax()]
+        taken.append(taken[place] + offset)
+        ax.annotate(str(number), tuple(points[place]), tuple(offset), textcoords="offset points", **look)
 
 
 def explanation(steps: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
