@@ -156,13 +156,13 @@ def test_a_large_frame_is_sampled_but_its_small_groups_stay_whole(monkeypatch):
     race = np.repeat(["a", "b", "c", None], [30_000, 10_000, 60, 40])
     table = pd.DataFrame({"race": race, "sex": "f", "row": np.arange(len(race))})
     frame = dd.from_pandas(table, npartitions=7)
-    sample = distributed.sample_for_fit(frame, ["race", "sex"], 0)
+    sample = distributed.sample_for_fit(frame, ["race", "sex"], 0, [])
     sizes = sample["race"].fillna("missing").value_counts()
     assert (sizes["c"], sizes["missing"]) == (60, 40)
     assert sizes[["a", "b"]].tolist() == pytest.approx([1000, 1000], abs=100)  # Three standard errors.
     assert sample.loc[sample["race"] == "a", "row"].mean() == pytest.approx(15_000, abs=900)
-    assert_frame_equal(sample, distributed.sample_for_fit(frame, ["race", "sex"], 0))
-    assert not sample.equals(distributed.sample_for_fit(frame, ["race", "sex"], 1))
+    assert_frame_equal(sample, distributed.sample_for_fit(frame, ["race", "sex"], 0, []))
+    assert not sample.equals(distributed.sample_for_fit(frame, ["race", "sex"], 1, []))
 
 
 def test_bad_columns_are_refused_before_the_work(hiring):
@@ -174,6 +174,6 @@ def test_bad_columns_are_refused_before_the_work(hiring):
         with pytest.raises(FairtwinError, match="must be a DataFrame, not Series"):
             method(frame["sex"])
     with pytest.raises(FairtwinError, match="Did you mean 'sex'"):
-        distributed.sample_for_fit(frame, ["Sex"], 0)
+        distributed.sample_for_fit(frame, ["Sex"], 0, [])
     with pytest.raises(FairtwinError, match="Band a continuous column"):
-        distributed.sample_for_fit(frame, ["test_score"], 0)
+        distributed.sample_for_fit(frame, ["test_score"], 0, [])

@@ -131,8 +131,9 @@ def test_bounds_are_the_order_statistics_that_hold_the_level():
 
 
 def test_progress_is_shown_on_a_terminal_only(monkeypatch, capsys):
-    for terminal, progress, shown in (("1", True, True), ("1", False, False), ("", True, False)):
-        monkeypatch.setenv("FORCE_COLOR", terminal)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    for terminal, progress, shown in ((True, True, True), (True, False, False), (False, True, False)):
+        monkeypatch.setattr("sys.stderr.isatty", lambda terminal=terminal: terminal)
         bootstrap(adapter("a -> x"), shifted(400), n_resamples=2, n_jobs=1, progress=progress)
         out, err = capsys.readouterr()
         assert (out, "Resampling" in err) == ("", shown)

@@ -21,7 +21,7 @@ Group = tuple[Any, ...]
 
 
 def sample_for_fit(
-    frame: Any, protected_columns: Sequence[str], random_state: int, needed: Sequence[str] = ()
+    frame: Any, protected_columns: Sequence[str], random_state: int, needed: Sequence[str]
 ) -> pd.DataFrame:
     """Return about `FIT_ROWS` rows at most, chosen on the workers, with every row of the small groups."""
     _require_frame(frame)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import infer_dtype
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
@@ -39,8 +40,9 @@ def _as_numbers(column: pd.Series) -> np.ndarray:
     """Numbers as they are, dates in years since 1970, durations in days, times in hours; NaN if missing."""
     contents = _contents(column)
     if contents in _DATES:
-        elapsed = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
-        return (elapsed - np.datetime64(0, "us")) / np.timedelta64(_SECONDS_IN_YEAR, "s")
+        # Through Arrow, because pandas 2 converts dates to nanoseconds, which end in the year 2262.
+        instants = pa.array(column).cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
+        return (instants - np.datetime64(0, "us")) / np.timedelta64(_SECONDS_IN_YEAR, "s")
     if contents in _DURATIONS:
         return column.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "D")
     if contents == "time":
