@@ -65,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=25)
     parser.add_argument("--resamples", type=int, default=39)
-    parser.add_argument("--rows", type=int, nargs="+", default=[500, 4000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1000])
     parser.add_argument("--n-jobs", type=int, default=-1)
     options = parser.parse_args()
     warnings.simplefilter("ignore", FairtwinWarning)
