@@ -37,6 +37,6 @@ def fitter(learner: Any) -> Fitter:
             ) from None
         return partial(fit_quantile_model, learner)
     raise FairtwinError(
-        f"A learner must be one of {listing(names)}, or an object with the methods fit and predict_quantiles, "
-        f"not {learner!r}.{suggestion(learner, names)}"
+        f"A learner must be one of {listing(names)}, or an object with the methods fit and "
+        f"predict_quantiles, not {learner!r}.{suggestion(learner, names)}"
     )
