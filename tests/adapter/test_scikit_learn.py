@@ -73,7 +73,8 @@ def test_scikit_learns_conventions(estimator, check):
 
 
 def pipeline(adapter):
-    columns = make_column_transformer((OneHotEncoder(), ["job"]), ("passthrough", ["hours", "years"]))
+    jobs = OneHotEncoder(sparse_output=False)
+    columns = make_column_transformer((jobs, ["job"]), ("passthrough", ["hours", "years"]))
     return Pipeline([("twins", adapter), ("columns", columns), ("model", Ridge())])
 
 

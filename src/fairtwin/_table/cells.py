@@ -124,8 +124,13 @@ def as_cells(values: Any, name: str, missing_codes: Sequence[Any] = ()) -> pa.Ar
 
     pandas lets a missing code such as "?" stand among numbers, and Arrow does not, so there it becomes null.
     """
+    is_enum = type(getattr(values, "dtype", None)).__name__ == "Enum"
     try:
-        if hasattr(values, "to_arrow"):
+        if is_enum:  # Older Polars exports an Enum as an unordered dictionary.
+            values = pa.DictionaryArray.from_arrays(
+                values.to_physical().to_arrow(), values.dtype.categories.to_arrow(), ordered=True
+            )
+        elif hasattr(values, "to_arrow"):
             values = values.to_arrow()
         cells = (
             values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
