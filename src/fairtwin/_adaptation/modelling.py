@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from fairtwin._adaptation.draws import salt
+from fairtwin._adaptation.evidence import evidence_of_effect
 from fairtwin._adaptation.mechanism import Mechanism
 from fairtwin._adaptation.options import Options
+from fairtwin._adaptation.sampling import sample_rows
 from fairtwin._adaptation.walk import People, Walk
+from fairtwin._limits import FIT_CELLS
 from fairtwin._threads import map_threads
 from fairtwin.learners._conditional import Conditional, Problem, Rows
 from fairtwin.learners._registry import Fitter
@@ -21,7 +24,7 @@ def fit_mechanisms(
     groups, folds, roles = people.groups[rows], people.folds[rows], options.roles
     # Rounding makes weights that differ by a constant factor identical.
     weights = (weights[rows] / weights[rows].max()).astype(np.float32).astype(np.float64)
-    evidence = _evidence_of_effect(walk, state, groups, _effective(weights, groups))
+    evidence = evidence_of_effect(walk, state, groups, _effective(weights, groups))
 
     def fit(mechanism: Mechanism) -> None:
         name, column = mechanism.step.variable, mechanism.column
@@ -36,7 +39,7 @@ def fit_mechanisms(
             held_out=held_out or name in walk.ranks,
             causes=tuple(index for index, source in enumerate(mechanism.inputs) if source in parents),
             group_is_cause=any(parent in roles.protected for parent in parents),
-            group_matters=evidence,
+            group_matters=evidence[name == roles.outcome],
         )
         mechanism.values = _fit_present(options.fitters[name], problem)
         adapts_presence = options.adapt_missing and mechanism.step.moves and name != roles.outcome
@@ -58,9 +61,13 @@ def fit_mechanisms(
 
 
 def _fit_present(fitter: Fitter, problem: Problem) -> Conditional | None:
-    """Fit on the rows that have a finite value, if any do."""
+    """Fit on the rows that have a finite value, if any do, or on as many of them as memory allows."""
     rows, values, weights = problem.rows, problem.values, problem.weights
-    if not (usable := np.isfinite(values)).all():
+    usable = np.flatnonzero(np.isfinite(values))
+    if len(usable) > (most := FIT_CELLS // max(problem.shape.n_levels, 1)):
+        priorities = np.random.default_rng(problem.seed).random(len(usable))
+        usable = usable[sample_rows(rows.groups[usable], priorities, most)]
+    if len(usable) < len(values):
         rows, values, weights = Rows(*(part[usable] for part in rows)), values[usable], weights[usable]
     if not len(values):
         return None
@@ -76,40 +83,3 @@ def _effective(weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Scale each group's weights to sum to its effective number of rows (Kish), which guides shrinkage."""
     squares = np.maximum(np.bincount(groups, weights**2), 1e-300)
     return weights * (np.bincount(groups, weights) / squares)[groups]
-
-
-def _evidence_of_effect(walk: Walk, state: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> float:
-    """Return, from 0 to 1, how surely the groups differ in some adapted variable.
-
-    Where they do, a weak direct effect that the graph names is believed rather than shrunk away, since
-    many small under-corrections add up to a gap. Where they don't, as with a randomised attribute, twins
-    hardly move. The outcome has no say, because features must not depend on it.
-    """
-    names = [name for name in walk.adapted if name != walk.schema.outcome] or walk.adapted
-    n_groups, strongest = len(walk.schema.groups), 0.0
-    for name in names:
-        values = state[:, walk.observed[name]]
-        if walk.schema.columns[name].cardinality:
-            cells = np.fmax(values + 1, 0).astype(np.intp)
-            table = np.bincount(cells * n_groups + groups, weights, (cells.max() + 1) * n_groups)
-            table = table.reshape(-1, n_groups)
-            expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-            common = expected.sum(axis=1) >= 10
-            statistic = ((table - expected) ** 2 / np.maximum(expected, 1.0))[common].sum()
-            freedom = (common.sum() - 1) * (n_groups - 1)
-        else:
-            finite = np.isfinite(values)
-            sample = values[finite][:: np.count_nonzero(finite) // 2000 + 1]
-            limits = np.quantile(sample, (0.002, 0.998)) if len(sample) else (0.0, 0.0)
-            own, values = weights * finite, np.clip(np.where(finite, values, 0.0), *limits)
-            values /= max(np.abs(values).max(), 1e-300)
-            values = values - values @ own / max(own.sum(), 1e-300)
-            between = np.bincount(groups, own * values) ** 2 / np.maximum(np.bincount(groups, own), 1e-300)
-            statistic, freedom = between.sum() * own.sum() / max(own @ values**2, 1e-300), n_groups - 1
-        if freedom > 0:  # Wilson and Hilferty's normal score of a chi-square.
-            spread = 2 / (9 * freedom)
-            strongest = max(strongest, (np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread))
-        evidence = strongest - 1.5 - np.sqrt(np.log(len(names)))
-        if evidence >= 1:
-            return 1.0
-    return float(max(evidence, 0.0) ** 2) if names else 0.0

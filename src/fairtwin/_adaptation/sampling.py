@@ -11,7 +11,7 @@ from fairtwin._table.frames import Frame, column_names, joined, take_rows
 from fairtwin._table.schema import require_columns
 
 
-def group_cap(sizes: np.ndarray, total: int = FIT_ROWS) -> int:
+def group_cap(sizes: np.ndarray, total: int) -> int:
     """Return the largest size to which groups can be cut so that they hold at most `total` rows."""
     ordered = np.sort(sizes)
     shares = (total - (np.cumsum(ordered) - ordered)) // np.arange(len(ordered), 0, -1)
@@ -19,10 +19,10 @@ def group_cap(sizes: np.ndarray, total: int = FIT_ROWS) -> int:
     return int(max(shares[cut[0]], 1) if len(cut) else ordered.max(initial=0))
 
 
-def sample_rows(groups: np.ndarray, priorities: np.ndarray) -> np.ndarray:
-    """Return, in order, the positions of the rows of each group with the lowest priorities."""
+def sample_rows(groups: np.ndarray, priorities: np.ndarray, total: int) -> np.ndarray:
+    """Return, in order, the positions of at most `total` rows: each group's with the lowest priorities."""
     sizes = np.bincount(groups)
-    cap, kept = group_cap(sizes, FIT_ROWS), np.ones(len(groups), bool)
+    cap, kept = group_cap(sizes, total), np.ones(len(groups), bool)
     for group in np.flatnonzero(sizes > cap):
         members = np.flatnonzero(groups == group)
         kept[members[np.argpartition(priorities[members], cap)[cap:]]] = False
@@ -54,5 +54,5 @@ def _thinned(
     for name in protected:
         indices, distinct = factorize(as_cells(frame[name], name))
         groups = np.unique(groups * len(distinct) + indices, return_inverse=True)[1]
-    rows = sample_rows(groups, priorities)
+    rows = sample_rows(groups, priorities, FIT_ROWS)
     return take_rows(frame, rows), priorities[rows]

@@ -122,7 +122,7 @@ def _training_rows(people: People, weights: np.ndarray, seed: int) -> np.ndarray
     if not (people.groups[rows] == 0).any():
         raise FairtwinError("Every row of the baseline group has weight zero. Give some a positive weight.")
     if len(rows) > FIT_ROWS:
-        rows = rows[sample_rows(people.groups[rows], np.random.default_rng(seed).random(len(rows)))]
+        rows = rows[sample_rows(people.groups[rows], np.random.default_rng(seed).random(len(rows)), FIT_ROWS)]
     return rows
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairtwin.learners._conditional import FOLDS, Problem, Rows
+from fairtwin.learners._conditional import FOLDS, Problem, Rows, scarcity
 from fairtwin.learners._engine.features import Feature, flatten
 from fairtwin.learners._engine.forest import Growth, fit_forest
 from fairtwin.learners._engine.model import EngineModel
@@ -13,7 +13,7 @@ from fairtwin.learners._engine.row_kernels import describe
 from fairtwin.learners._engine.smooth import fit_smooth
 from fairtwin.learners._engine.tables import fit_tables
 from fairtwin.learners._engine.terms import Profile, profile
-from fairtwin.learners._engine.tied import fit_marginal, fit_ordinal, support_of
+from fairtwin.learners._engine.tied import Support, fit_marginal, fit_ordinal, support_of
 
 CORRECTING = Growth(
     trees=14, least_leaf=20, most_leaves=256, deepest=8, chance=0.1, tried=0.7, prior=2.0, correcting=True
@@ -37,9 +37,7 @@ def fit_auto(problem: Problem) -> EngineModel:
     place, chances = describe(model, *problem.rows)
     features: list[Feature] = []
     if len(latent.cuts) > 3 or problem.shape.n_levels:
-        # Noise in a tied variable's table averages out along its order, and is small beside its draws.
-        trust = problem.trust if support.is_tied and not problem.shape.n_levels else 0.0
-        features, tables = fit_tables(problem, profiles, classes, chances, trust)
+        features, tables = fit_tables(problem, profiles, classes, chances, _table_trust(problem, support))
         model = model._replace(features=flatten(features), tables=tables)
         del chances  # With many levels this is most of the memory.
         place, chances = describe(model, *problem.rows)
@@ -59,6 +57,17 @@ def fit_plain_forest(problem: Problem) -> EngineModel:
     growth = replace(PLAIN, most_leaves=PLAIN.most_leaves * 64 // max(chances.shape[1], 64))
     grown = fit_forest(problem, profiles, classes, place[0], chances, len(latent.cuts) - 1, growth)
     return EngineModel(_with_forest(model, [], *grown), problem.shape)
+
+
+def _table_trust(problem: Problem, support: Support) -> float:
+    """Return how far tables should correct differences between groups that chance could explain.
+
+    Along a tied variable's order the noise averages out, and is small beside the draws'. Between nominal
+    levels it changes cells for nothing, which pays only where rows are too few to prove a real difference.
+    """
+    if problem.shape.n_levels:
+        return problem.trust * scarcity(problem.rows.groups, problem.weights)
+    return problem.trust * support.is_tied
 
 
 def _prepared(problem: Problem) -> tuple[Problem, list[Profile]]:
