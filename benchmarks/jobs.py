@@ -111,7 +111,7 @@ def time_on_threads(rows, n_jobs, together=lambda: None):
     adapter, training = hiring_adapter(n_jobs=n_jobs), table[: rows // 10]
     twins = adapter.fit(training).transform(table)
     works = {"fit": lambda: adapter.fit(training), "transform": lambda: adapter.transform(table)}
-    seconds = {name: min(timeit.repeat(work, together, repeat=3, number=1)) for name, work in works.items()}
+    seconds = {name: min(timeit.repeat(work, together, repeat=7, number=1)) for name, work in works.items()}
     return seconds | {"digest": int(pd.util.hash_pandas_object(twins).sum())}
 
 

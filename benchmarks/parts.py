@@ -102,7 +102,7 @@ def start():
 
 
 def threads(scale):
-    """Simulated applicants, best of three runs. The baseline is two independent processes of one thread
+    """Simulated applicants, best of seven runs. The baseline is two independent processes of one thread
     that each do the whole work at the same time; its time is halved."""
     rows = int(2 * MILLION * scale)
     one, two = job("time_on_threads", rows, 1), job("time_on_threads", rows, 2)

@@ -16,6 +16,8 @@ from fairtwin._errors import FairtwinError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+THREADED_ROWS = 50_000  # In a smaller table, threads cost more than they save on a pass over one column.
+
 _cores = cache(cpu_count)
 _controller = cache(ThreadpoolController)
 _lock = threading.Lock()

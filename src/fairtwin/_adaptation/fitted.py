@@ -93,7 +93,7 @@ class Fitted:
                 cells, indices = column.decode(values, types[name])
                 order = (column.levels or ()) if column.kind == "ordered" else ()
                 changes[name] = Change(rows, cells, indices[: len(rows)], types[name], order)
-        return with_changes(frame, changes)
+        return with_changes(frame, changes, threads)
 
     def twin_record(self, record: Mapping[str, Any], to: Any) -> dict[str, Any]:
         """Return one record's twin, by the same walk as a table's."""

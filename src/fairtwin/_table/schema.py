@@ -13,7 +13,7 @@ from fairtwin._limits import MAX_GROUPS
 from fairtwin._table.cells import as_cells, canonical
 from fairtwin._table.columns import UNSEEN, Column
 from fairtwin._table.frames import Frame, column_names
-from fairtwin._threads import map_threads
+from fairtwin._threads import THREADED_ROWS, map_threads
 
 Values = dict[str, np.ndarray]  # Each column's float64 values.
 
@@ -125,7 +125,7 @@ class Schema:
             for name, column in self.columns.items()
             if name in present
         }
-        threads = threads if len(frame) > 50_000 else 1
+        threads = threads if len(frame) > THREADED_ROWS else 1
         encoded = map_threads(lambda name: self.columns[name].encode(cells[name]), list(cells), threads)
         return dict(zip(cells, encoded, strict=True)), {name: column.type for name, column in cells.items()}
 

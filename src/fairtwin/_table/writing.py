@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 
 from fairtwin._table.cells import as_cells, value_type
 from fairtwin._table.frames import Frame
+from fairtwin._threads import THREADED_ROWS, map_threads
+
+_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3  # So untouched columns can be shared safely.
 
 
 class Change(NamedTuple):
@@ -41,23 +44,31 @@ class Change(NamedTuple):
         return positions
 
 
-def with_changes(frame: Frame, changes: Mapping[str, Change]) -> Frame:
+def with_changes(frame: Frame, changes: Mapping[str, Change], threads: int) -> Frame:
     """Return a copy of the frame with the changes made."""
+    names, threads = list(changes), threads if len(frame) > THREADED_ROWS else 1
     if isinstance(frame, pd.DataFrame):
-        frame = frame.copy()
-        for name, change in changes.items():
-            changed = _changed_pandas(frame[name], change)
+        old = [(frame[name], changes[name]) for name in names]
+        frame = frame.copy(deep=not _COPIES_ON_WRITE)
+        for name, changed in zip(
+            names, map_threads(lambda pair: _changed_pandas(*pair), old, threads), strict=True
+        ):
             changed.index = frame.index
             frame[name] = changed
     elif isinstance(frame, pa.Table):
-        for name, change in changes.items():
-            cells, field = _changed_arrow(as_cells(frame[name], name), change), frame.field(name)
-            if not change.widens:
+        new = map_threads(
+            lambda name: _changed_arrow(as_cells(frame[name], name), changes[name]), names, threads
+        )
+        for name, cells in zip(names, new, strict=True):
+            field = frame.field(name)
+            if not changes[name].widens:
                 cells = cells.cast(field.type) if pa.types.is_string_view(field.type) else cells
             field = field.with_type(cells.type).with_nullable(field.nullable or cells.null_count > 0)
             frame = frame.set_column(frame.schema.get_field_index(name), field, cells)
     else:
-        frame = frame.with_columns([_changed_polars(frame[name], change) for name, change in changes.items()])
+        frame = frame.with_columns(
+            map_threads(lambda name: _changed_polars(frame[name], changes[name]), names, threads)
+        )
     return frame
 
 
@@ -92,6 +103,10 @@ def _changed_pandas(old: pd.Series, change: Change) -> pd.Series:
             dtype = pd.Float64Dtype()
     direct = isinstance(dtype, np.dtype) and dtype.kind in "iufbMm"
     new = pd.Series(cells.to_numpy(zero_copy_only=False) if direct else cells.to_pylist(), dtype=dtype)
+    if direct:
+        values = old.astype(dtype).to_numpy(copy=True)
+        values[change.rows] = new.to_numpy()[change.indices]
+        return pd.Series(values, copy=False)
     joined = pd.concat([old.astype(dtype), new], ignore_index=True) if len(old) else new
     return pd.Series(joined.array.take(change.positions(len(old))), dtype=dtype, copy=False)
 
