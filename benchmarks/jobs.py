@@ -4,8 +4,10 @@ import json
 import multiprocessing
 import sys
 import tempfile
+import time
 import timeit
 import warnings
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -105,27 +107,38 @@ def hiring_adapter(**options):
     return fairtwin.datasets.make_hiring(10).adapter(**options)
 
 
-def time_on_threads(rows, n_jobs, together=lambda: None):
-    """`together` is called before each timing, so that processes can wait for each other."""
+@cache
+def fitted_on_applicants(rows):
     (table,) = applicants(rows, rows)
-    adapter, training = hiring_adapter(n_jobs=n_jobs), table[: rows // 10]
-    twins = adapter.fit(training).transform(table)
-    works = {"fit": lambda: adapter.fit(training), "transform": lambda: adapter.transform(table)}
-    seconds = {name: min(timeit.repeat(work, together, repeat=7, number=1)) for name, work in works.items()}
-    return seconds | {"digest": int(pd.util.hash_pandas_object(twins).sum())}
+    return hiring_adapter().fit(table[: rows // 10]), table
 
 
-def time_in_two_processes(rows):
-    context = multiprocessing.get_context("spawn")
+def time_on_threads(rows, n_jobs, barrier=None):
+    """Fit and transform once. Processes that share a barrier start each together."""
+    adapter, table = fitted_on_applicants(rows)
+    adapter.set_params(n_jobs=n_jobs)
+    results = {}
+    for name, part in (("fit", table[: rows // 10]), ("transform", table)):
+        if barrier:
+            barrier.wait()
+        started = time.perf_counter()
+        twins = getattr(adapter, name)(part)
+        results[name] = time.perf_counter() - started
+    return results | {"digest": int(pd.util.hash_pandas_object(twins).sum())}
+
+
+def threads_and_processes(rows, rounds):
+    """Time one thread, two threads and two processes in turn, so that any drift hits all alike."""
+    context, runs = multiprocessing.get_context("spawn"), []
     with context.Manager() as manager, context.Pool(2) as pool:
         barrier = manager.Barrier(2, timeout=600)
-        both = pool.starmap(time_beside_another, [(rows, barrier)] * 2, chunksize=1)
-    # Each did the whole work, so two were done in this time.
-    return both[0] | {name: max(one[name] for one in both) / 2 for name in ("fit", "transform")}
-
-
-def time_beside_another(rows, barrier):
-    return time_on_threads(rows, 1, barrier.wait)
+        for _ in range(rounds):
+            both = pool.starmap(time_on_threads, [(rows, 1, barrier)] * 2, chunksize=1)
+            # Each did the whole work, so two were done in this time.
+            halved = {name: max(one[name] for one in both) / 2 for name in ("fit", "transform")}
+            runs.append([time_on_threads(rows, 1), time_on_threads(rows, 2), both[0] | halved])
+    best = {name: [min(run[way][name] for run in runs) for way in range(3)] for name in ("fit", "transform")}
+    return best | {"identical": len({result["digest"] for run in runs for result in run}) == 1}
 
 
 def growth(rows, repeat):

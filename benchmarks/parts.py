@@ -102,16 +102,15 @@ def start():
 
 
 def threads(scale):
-    """Simulated applicants, best of seven runs. The baseline is two independent processes of one thread
+    """Simulated applicants, best of six turns. The baseline is two independent processes of one thread
     that each do the whole work at the same time; its time is halved."""
     rows = int(2 * MILLION * scale)
-    one, two = job("time_on_threads", rows, 1), job("time_on_threads", rows, 2)
-    processes = job("time_in_two_processes", rows)
-    same = "yes" if one["digest"] == two["digest"] == processes["digest"] else "NO"
+    result = job("threads_and_processes", rows, 6)
+    same = "yes" if result["identical"] else "NO"
     yield "Work", "One thread", "Two threads", "Two processes", "Threads / processes", "Identical twins"
     for work, count in (("fit", rows // 10), ("transform", rows)):
-        times = (duration(result[work]) for result in (one, two, processes))
-        yield f"`{work}`, {count:,} rows", *times, f"{two[work] / processes[work]:.2f}", same
+        _, two, processes = result[work]
+        yield f"`{work}`, {count:,} rows", *map(duration, result[work]), f"{two / processes:.2f}", same
 
 
 def growth(scale):
