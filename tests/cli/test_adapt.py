@@ -257,3 +257,16 @@ def test_late_chunks_can_widen_a_column_warn_once_or_fail(run, pay, monkeypatch)
     new.to_csv("new.csv", index=False)
     assert "to 400: 1 row has" in run("apply a.fairtwin new.csv --out failed.csv", status=2).err
     assert [name for name in os.listdir() if name.startswith((".", "failed"))] == []
+
+
+def test_a_mistyped_target_is_refused_before_the_fit(run, pay, no_fitting):
+    assert "Did you mean 'Female'?" in run("adapt --options pay.toml --to Femail --out t.csv", status=2).err
+
+
+@pytest.mark.parametrize("levels", [("m", "f"), (1, 2), (1.5, 2.0), (True, False)])
+@pytest.mark.parametrize("dtype", [None, "category"])
+def test_a_target_is_found_whatever_its_type(run, pay, levels, dtype):
+    sex = pay.table["sex"].map(dict(zip(("Male", "Female"), levels, strict=True)))
+    pay.table.assign(sex=sex.astype(dtype or sex.dtype)).to_parquet("pay.parquet")
+    run(f"adapt pay.parquet --options pay.toml --baseline {levels[0]} --to {levels[1]} --out t.parquet")
+    assert set(pd.read_parquet("t.parquet")["sex"]) == {levels[1]}

@@ -42,8 +42,13 @@ def test_a_vendors_scores_make_the_round_trip_by_id(run, pay, returned):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--max-flips 0.1", "Give --model or --scores"),
-        ("--scores tenure --favourable-scores high --threshold 6 --max-flips 0.1", "cannot be checked"),
+        ("--min-impact-ratio 0.8", "without --model or --scores"),
+        ("--max-flips 0.1", "without --model, or --scores and --twin-scores"),
+        ("--scores tenure --favourable-scores high --max-flips 0.1", "--scores and --twin-scores"),
+        ("--scores tenure --favourable-scores high --max-gap-after 0.1", "--twin-scores beside --scores"),
+        ("--scores tenure --favourable-scores high --reference Femail", "Did you mean 'Female'?"),
+        ("--favourable hihg", "Did you mean 'high'?"),
+        ("--scores tenure --favourable-scores high --twin-scores few.csv", "has no row for"),
         ("--out twins.csv", "must end in .html"),
         ("--scores s.csv --export-twins s.csv", "overwrite the input"),
         ("--scores s.csv", "a column 'score'"),
@@ -52,7 +57,8 @@ def test_a_vendors_scores_make_the_round_trip_by_id(run, pay, returned):
         ("--unit departement", "Did you mean 'department'?"),
     ],
 )
-def test_an_audit_that_cannot_be_made_is_bad_input(run, pay, flags, message):
+def test_an_audit_that_cannot_be_made_is_refused_before_the_fit(run, pay, no_fitting, flags, message):
+    Path("few.csv").write_text("id,score\n1,2\n")
     Path("s.csv").write_text("id,a,b\n1,2,3\n")
     Path("words.csv").write_text("id,score\n1,2\n2,3\n3,n/a\n")
     assert message in run(f"{AUDIT} {flags}", status=2).err

@@ -39,11 +39,10 @@ def train(
 ) -> tuple[Fitted, People, dict[str, pa.DataType]]:
     """Return the fitted adaptation, the training rows with their folds, and their columns' types."""
     names = column_names(frame)
-    require_columns(options.variables, names)
     if not len(frame):
         raise FairtwinError("The table has no rows to fit on.")
     weights = checked_weights(sample_weight, len(frame), frame)
-    schema, values, types = _learn_schema(options, frame, weights)
+    schema, values, types = learn_schema(options, frame, weights)
     people = people_of(schema, frame, values, options.id_column)
     rows = _training_rows(people, weights, options.seed)
     draws = uniforms(
@@ -72,9 +71,11 @@ def train(
     return Fitted(walk, plan, sizes, support, options.id_column), people, types
 
 
-def _learn_schema(
+def learn_schema(
     options: Options, frame: Frame, weights: np.ndarray
 ) -> tuple[Schema, Values, dict[str, pa.DataType]]:
+    """Return the graph's columns and the groups, each column's values, and its type."""
+    require_columns(options.variables, column_names(frame))
     roles = options.roles
     columns, values, types = {}, {}, {}
     for name in options.variables:

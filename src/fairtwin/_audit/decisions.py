@@ -7,17 +7,19 @@ import numpy as np
 from fairtwin._audit.estimates import Estimate, mean, ratio, share
 from fairtwin._audit.labels import label, position
 from fairtwin._audit.outcome import causes, split
+from fairtwin._audit.roster import Roster
 from fairtwin._audit.scoring import Answers, Rule
 from fairtwin._audit.study import Study, heading
 from fairtwin._errors import FairtwinError, listing, suggestion
 
 
-def reference_code(study: Study, reference: Any) -> int | None:
+def reference_code(roster: Roster, reference: Any) -> int | None:
     if reference is None:
         return None
-    code = position(reference, study.adapter.groups_)
-    if code is None or not study.weights[study.codes == code].any():
-        present = [head["group"] for head, weights in study.groups() if weights.any()]
+    groups, counted = roster.groups, np.unique(roster.codes[roster.weights > 0])
+    code = position(reference, groups)
+    if code is None or code not in counted:
+        present = [label(groups[one]) for one in counted]
         raise FairtwinError(
             f"The reference {reference!r} is not among the table's groups, {listing(present)}."
             f"{suggestion(label(reference), present)}"

@@ -12,6 +12,7 @@ import numpy as np
 from fairtwin._audit.decomposition import decompose
 from fairtwin._audit.estimates import Estimate, difference, mean
 from fairtwin._audit.labels import label, position
+from fairtwin._audit.roster import Roster
 from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError, listing, suggestion
 
@@ -30,11 +31,12 @@ class Outcome:
     level_values: np.ndarray | None = None
 
     @classmethod
-    def of(cls, study: Study, favourable: Any) -> Outcome | None:
-        name = study.plan.outcome
-        if name not in study.before:
+    def of(cls, roster: Roster, favourable: Any) -> Outcome | None:
+        name = roster.schema.outcome
+        if name is None or name not in roster.values:
             return None
-        levels, values, assumed = outcome_levels(study), study.before[name], favourable is None
+        column, values = roster.schema.columns[name], roster.values[name]
+        levels, assumed = outcome_levels(roster), favourable is None
         options = levels or np.unique(values[np.isfinite(values)])
         chosen = None if assumed else position(favourable, options)
         if chosen is None and not assumed and favourable not in DIRECTIONS:
@@ -44,7 +46,7 @@ class Outcome:
                 f"{suggestion(favourable, levels or DIRECTIONS)} Give {known}'high' or 'low'."
             )
         if chosen is None:
-            ordered = study.plan.kinds[name] != "nominal"
+            ordered = column.kind != "nominal"
             if not levels or (ordered and len(levels) > 2 and all(isinstance(v, Number) for v in levels)):
                 return cls(
                     name, favourable or "high", None, assumed, np.array(levels, float) if levels else None
@@ -54,7 +56,7 @@ class Outcome:
                     f"The outcome {name!r} has no order, so favourable must be one of {listing(levels)}."
                 )
             chosen = 0 if favourable == "low" else len(levels) - 1
-        code = chosen if name in study.plan.levels else options[chosen]
+        code = options[chosen] if column.levels is None else chosen
         return cls(name, label(options[chosen]), code, assumed)
 
     @property
@@ -69,12 +71,15 @@ class Outcome:
         return np.where(np.isfinite(values), values if self.numeric else values == self.code, np.nan)
 
 
-def outcome_levels(study: Study) -> tuple | None:
+def outcome_levels(roster: Roster) -> tuple | None:
     """The outcome's levels in order, counting the two values of a binary number. None for other numbers."""
-    name = study.plan.outcome
-    if name in study.plan.levels or name not in study.before or study.plan.kinds[name] != "binary":
-        return study.plan.levels.get(name)
-    seen = set(study.before[name][np.isfinite(study.before[name])].tolist())
+    name = roster.schema.outcome
+    if name is None:
+        return None
+    column = roster.schema.columns[name]
+    if column.levels is not None or name not in roster.values or column.kind != "binary":
+        return column.levels
+    seen = set(roster.values[name][np.isfinite(roster.values[name])].tolist())
     return (0, 1) if seen <= {0, 1} else tuple(sorted(seen))
 
 

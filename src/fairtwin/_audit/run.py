@@ -18,6 +18,7 @@ from fairtwin._audit.pay import check_unit, pay_gaps
 from fairtwin._audit.people import furthest_people
 from fairtwin._audit.record import plain, record
 from fairtwin._audit.report import Report
+from fairtwin._audit.roster import Roster
 from fairtwin._audit.scoring import Answers, Rule, ask, model_columns
 from fairtwin._audit.sentences import opening
 from fairtwin._audit.study import Study, require_adapter
@@ -28,6 +29,8 @@ from fairtwin._table.frames import Frame, column_names, to_pandas
 from fairtwin._table.weights import checked_weights
 
 FORMAT = 1
+
+Meanings = tuple[Outcome | None, Rule | None, int | None]
 
 
 def audit(
@@ -102,24 +105,22 @@ def audit(
     cells = to_pandas(X)
     _check_options(adapter, cells, model, scores, twin_scores, options)
     weights = checked_weights(sample_weight, len(cells), X)
-    # The people's answers come first, so that a model or a file that does not fit fails before the long work.
+    # All that can be refused without the twins comes first, before the long work.
     columns = [] if model is None else model_columns(model, X, adapter, sample_weight)
     own = None if model is None else ask(model, X, columns, "people")
     own = own if scores is None else vendor.people_scores(scores, cells, adapter.id_column)
-    sent = (
-        None
-        if twin_scores is None
-        else vendor.by_id(twin_scores, cells, adapter.id_column, "twin_scores", scores)
-    )
+    roster, twins = Roster.of(adapter, X, weights), None
+    if own is not None and twin_scores is not None:
+        sent = vendor.by_id(twin_scores, cells, adapter.id_column, "twin_scores", scores)
+        twins = vendor.twins_scores(sent, own, cells[adapter.id_column], roster.codes > 0)
+    meanings = _meanings(roster, own, options)
 
-    study = Study.of(adapter, X, sample_weight, weights)
-    twins = None if model is None else ask(model, study.twins, columns, "twins")
-    if own is not None and sent is not None:
-        twins = vendor.twins_scores(sent, own, cells[adapter.id_column], study.codes > 0)
+    study = Study.of(adapter, X, sample_weight, roster)
+    twins = twins if model is None else ask(model, study.twins, columns, "twins")
     score_column = scores if isinstance(scores, str) else None
     # One thread, so that the figures do not depend on the machine. These small fits gain little from more.
     with threadpool_limits(1):
-        results = _measure(study, own, twins, options)
+        results = _measure(study, meanings, own, twins, options)
     for entry in results["trust"]["outside"]:
         entry["is_score"] = entry["column"] == score_column
     sources = {"model": model, "scores": scores, "twin_scores": twin_scores, "sample_weight": sample_weight}
@@ -166,10 +167,9 @@ def _check_options(
 
 
 def _measure(
-    study: Study, own: Answers | None, twins: Answers | None, options: dict[str, Any]
+    study: Study, meanings: Meanings, own: Answers | None, twins: Answers | None, options: dict[str, Any]
 ) -> dict[str, Any]:
-    outcome, rule = _meanings(study, own, options)
-    reference = reference_code(study, options["reference"])
+    outcome, rule, reference = meanings
     gaps = outcome and outcome_gaps(study, outcome)
     pay, by, change = None, "cells", None
     if outcome and gaps and outcome.numeric and np.isfinite(gaps["gap"].value):
@@ -193,23 +193,22 @@ def _measure(
     }
 
 
-def _meanings(
-    study: Study, own: Answers | None, options: dict[str, Any]
-) -> tuple[Outcome | None, Rule | None]:
-    """Settle which outcome and which of the model's answers are favourable."""
-    outcome = Outcome.of(study, options["favourable"])
+def _meanings(roster: Roster, own: Answers | None, options: dict[str, Any]) -> Meanings:
+    """Settle which outcome and which of the model's answers are favourable, and the reference group."""
+    outcome = Outcome.of(roster, options["favourable"])
+    reference = reference_code(roster, options["reference"])
     if options["unit"] is not None and not (outcome and outcome.numeric):
         raise FairtwinError(
             "unit totals the cost of a remedy, which needs a numeric outcome such as pay. Omit it."
         )
     if own is None:
-        return outcome, None
+        return outcome, None, reference
     wishes = (options[name] for name in ("favourable", "favourable_scores", "threshold"))
-    rule = Rule.of(own, study.weights, outcome_levels(study), *wishes)
+    rule = Rule.of(own, roster.weights, outcome_levels(roster), *wishes)
     if rule.assumed:
         what = (
             f"{rule.direction} scores are" if rule.decision is None else f"the decision {rule.decision!r} is"
         )
         option = "favourable" if options["favourable"] is None else "favourable_scores"
         warn(f"The audit assumes that {what} favourable. Set the option {option} to confirm or correct that.")
-    return outcome, rule
+    return outcome, rule, reference

@@ -17,6 +17,7 @@ from fairtwin._adaptation.adapter import FairAdapter
 from fairtwin._adaptation.options import Options
 from fairtwin._audit.labels import label
 from fairtwin._audit.regression import Column
+from fairtwin._audit.roster import Roster
 from fairtwin._errors import FairtwinError
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._limits import SMALL_GROUP
@@ -58,24 +59,24 @@ class Study:
     cells: pd.DataFrame
     before: dict[str, np.ndarray]
     after: dict[str, np.ndarray]
-    codes: np.ndarray  # Into adapter.groups_: 0 for the baseline, -1 for an unknown group.
-    weights: np.ndarray  # They average one, and are zero for rows of unknown group.
+    codes: np.ndarray  # As in `Roster`, and so are the weights.
+    weights: np.ndarray
 
     @classmethod
-    def of(cls, adapter: FairAdapter, X: Frame, sample_weight: Any, weights: np.ndarray) -> Study:
+    def of(cls, adapter: FairAdapter, X: Frame, sample_weight: Any, roster: Roster) -> Study:
         fitted, twins_of = fitted_with_twins(adapter, X, sample_weight)
-        twins, codes = twins_of(), fitted._group_codes(X)
-        weights = weights * (codes >= 0)
-        if not (weights[codes == 0].any() and weights[codes > 0].any()):
-            raise FairtwinError(
-                f"An audit compares the baseline, {fitted.groups_[0]!r}, with other groups, but the table "
-                "has rows with any weight on only one side. Pass people, not twins, from at least two groups."
-            )
-        # Single precision drops the last bits, in which two scalings of the same weights differ.
-        weights = (weights / weights[weights > 0].mean()).astype(np.float32).astype(np.float64)
-        before, after = fitted._numeric(X), fitted._numeric(twins)
+        twins = twins_of()
         return cls(
-            fitted, fitted is not adapter, X, twins, twins_of, to_pandas(X), before, after, codes, weights
+            adapter=fitted,
+            fitted_here=fitted is not adapter,
+            table=X,
+            twins=twins,
+            twins_of=twins_of,
+            cells=to_pandas(X),
+            before=roster.values,
+            after=fitted._numeric(twins),
+            codes=roster.codes,
+            weights=roster.weights,
         )
 
     @property

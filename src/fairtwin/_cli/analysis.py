@@ -13,7 +13,7 @@ from fairtwin._cli import console
 from fairtwin._cli.arguments import Options
 from fairtwin._cli.files.table import Needs, Table
 from fairtwin._cli.reading import read_table
-from fairtwin._errors import FairtwinError, suggestion
+from fairtwin._errors import FairtwinError, listing, suggestion
 
 _PASSED_ON = (
     *("outcome", "resolving", "id_column", "missing", "derived", "orderings", "unknown_groups"),
@@ -31,6 +31,26 @@ class Analysis:
     def group(self, levels: Sequence[str] | None, flag: str) -> Any:
         """Return the group that these typed levels name."""
         return None if levels is None else _group(self.table, self.protected, levels, flag)
+
+    def target(self, levels: Sequence[str] | None) -> Any:
+        """Return the group that --to names. Before a fit, its levels are looked for in the table."""
+        group = self.group(levels, "--to")
+        if levels is not None and not hasattr(self.adapter, "plan_"):
+            for name, level in zip(self.protected, levels, strict=True):
+                _require_level(self.table, name, self.table.level(name, level))
+        return group
+
+
+def _require_level(table: Table, name: str, level: Any) -> None:
+    seen: dict[Any, None] = {}
+    for chunk in table.chunks():
+        seen |= dict.fromkeys(chunk.frame[name].drop_null().unique().to_pylist())
+        if level in seen:
+            return
+    raise FairtwinError(
+        f"--to {level!r} is not a level of {name!r}, whose levels are {listing(seen) or 'none'}."
+        f"{suggestion(level, seen)}"
+    )
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def make_twins_on_cluster(options: Options, *, fitting: bool) -> None:
     check_outputs({"--out": out, "--save": save}, input_files(options))
     with open_analysis(options) as analysis, _client(options.scheduler), ExitStack() as unfinished:
         rows, adapter = _read(analysis, options.table), analysis.adapter
-        to = analysis.group(options.to, "--to")
+        to = analysis.target(options.to)
         if fitting:
             with console.progress("Fitting on the cluster"):
                 adapter.fit(rows, sample_weight=analysis.weights)

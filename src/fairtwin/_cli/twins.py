@@ -43,7 +43,7 @@ def make_twins(options: Options, *, fitting: bool) -> None:
     with open_analysis(options) as analysis, ExitStack() as unfinished:
         if out:
             outputs.check_size(analysis.table, out)
-        to = analysis.group(options.to, "--to")
+        to = analysis.target(options.to)
         whole = analysis.table.rows <= WHOLE_ROWS
         pairs = _whole(analysis, to, fitting) if whole else _streamed(analysis, to, fitting)
         if save:

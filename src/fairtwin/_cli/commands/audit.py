@@ -29,6 +29,7 @@ def run(options: Options) -> int:
     _check(options, files)
     model = load_model(options.model)
     with open_analysis(options, used=[column], labels=[options.unit]) as analysis:
+        _check_thresholds(options, analysis)
         if options.export_twins:
             _id_column(analysis, "--export-twins")
             outputs.check_size(analysis.table, options.export_twins)
@@ -76,9 +77,21 @@ def _check(options: Options, files: dict[str, Path | None]) -> None:
     if options.export_twins:
         outputs.table_format(options.export_twins)
     outputs.check_outputs(files, input_files(options))
-    for flag, limit in (("--max-flips", options.max_flips), ("--min-impact-ratio", options.min_impact_ratio)):
-        if limit is not None and not (options.model or options.scores):
-            raise FairtwinError(f"{flag} is about a model's decisions. Give --model or --scores.")
+
+
+def _check_thresholds(options: Options, analysis: Analysis) -> None:
+    """Refuse a threshold on a figure that this audit will not have."""
+    decided, of_twins = options.model or options.scores, options.model or options.twin_scores
+    gap = decided or analysis.adapter.outcome in analysis.table.names
+    for flag, limit, possible, needs in (
+        ("--min-impact-ratio", options.min_impact_ratio, decided, "--model or --scores"),
+        ("--max-flips", options.max_flips, of_twins, "--model, or --scores and --twin-scores"),
+        ("--max-gap", options.max_gap, gap, "an outcome, --model or --scores"),
+        ("--max-gap-after", options.max_gap_after, gap, "an outcome, --model or --scores"),
+        ("--max-gap-after", options.max_gap_after, of_twins or not decided, "--twin-scores beside --scores"),
+    ):
+        if limit is not None and not possible:
+            raise FairtwinError(f"{flag} cannot be checked without {needs}.")
 
 
 def _id_column(analysis: Analysis, flag: str) -> str:
@@ -145,8 +158,8 @@ def _judge(headline: dict[str, Any], options: Options) -> int:
         value = headline[measure]
         if value is None:
             raise FairtwinError(
-                f"{option.flag} cannot be checked, because this audit could not measure {measure}. It may "
-                "need --outcome, --model, --scores or --twin-scores."
+                f"{option.flag} cannot be checked, because the table has too few usable rows to measure "
+                f"{measure}, or nobody was selected. The report has the details."
             )
         passed = value > limit if side == "max" else value < limit
         relation = ("above" if side == "max" else "below") if passed else "within"
