@@ -5,6 +5,8 @@ import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fairtwin._adaptation import training
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -28,3 +30,8 @@ def as_frame(request):
         "polars": pl.from_pandas,
         "arrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
     }[request.param]
+
+
+@pytest.fixture
+def no_fitting(monkeypatch):
+    monkeypatch.setattr(training, "fit_mechanisms", lambda *_: pytest.fail("The fit was started."))

@@ -196,3 +196,16 @@ def test_causes_are_explained_before_their_effects(hiring):
 def test_the_person_must_be_named(case, options, message):
     with pytest.raises(FairtwinError, match=message):
         explain(*case, **options)
+
+
+def test_an_explanation_refuses_a_mistyped_class_or_a_bad_model_before_the_fit(case, pipeline, no_fitting):
+    with pytest.raises(FairtwinError, match="Did you mean 'approved'"):
+        explain(*case, row=0, model=pipeline, favourable="aproved")
+    with pytest.raises(FairtwinError, match="one score or decision for each"):
+        explain(*case, row=0, model=lambda rows: np.ones((len(rows), 2)))
+
+
+def test_numbered_classes_stand_for_the_outcomes_levels_in_an_explanation(case):
+    model = LogisticRegression().fit(case[1][["w"]], (case[1]["y"] == "denied").astype(int))
+    steps = explain(*case, row=0, model=model, favourable="approved")
+    assert steps["score_before"].iloc[0] == pytest.approx(model.predict_proba(case[1][["w"]][:1])[0, 0])

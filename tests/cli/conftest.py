@@ -3,7 +3,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from fairtwin._adaptation import training
 from fairtwin._cli import main
 from fairtwin.datasets import make_pay
 
@@ -21,11 +20,6 @@ def run(tmp_path, monkeypatch, capsys):
         return SimpleNamespace(out=out, err=err)
 
     return command
-
-
-@pytest.fixture
-def no_fitting(monkeypatch):
-    monkeypatch.setattr(training, "fit_mechanisms", lambda *_: pytest.fail("The fit was started."))
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """One person and their twin, variable by variable."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -11,10 +11,12 @@ import pandas as pd
 from fairtwin._adaptation.adapter import FairAdapter
 from fairtwin._audit.frames import in_library_of
 from fairtwin._audit.labels import label
+from fairtwin._audit.roster import read_unfitted
 from fairtwin._audit.scoring import Rule, ask, model_columns
 from fairtwin._audit.study import fitted_with_twins, require_adapter, working_graph
 from fairtwin._errors import FairtwinError
 from fairtwin._table.frames import Frame, take_rows, to_pandas
+from fairtwin._table.weights import checked_weights
 from fairtwin.plot._layout import roles
 
 
@@ -71,7 +73,9 @@ def explain(
             "One record is too little to fit on. Fit the adapter first, or pass the whole table."
         )
     place = _find(cells, adapter.id_column, id, row)
-    columns = [] if model is None else model_columns(model, X, adapter, sample_weight)
+    score = None if model is None else _scorer(model, favourable, adapter, X, sample_weight)
+    if score is not None:  # Refuse a bad model or class before the fit. Some models squeeze a lone row.
+        score(take_rows(X, np.array([place, place])), "copies of the person")
     # The whole table is adapted, because without an id a row's draws depend on the identical rows before it.
     fitted, twins_of = fitted_with_twins(adapter, X, sample_weight)
     person, twin = (to_pandas(take_rows(frame, np.array([place]))) for frame in (X, twins_of()))
@@ -81,22 +85,33 @@ def explain(
     steps["value"] = pd.Series([person[name].tolist()[0] for name in names], dtype=object)
     steps["quantile"] = [float(ranks[name].iloc[place]) if name in ranks else np.nan for name in names]
     steps["twin"] = pd.Series([twin[name].tolist()[0] for name in names], dtype=object)
-    if model is None:
+    if score is None:
         return steps
-    answers = ask(model, in_library_of(X, _stages(person, twin, names)), columns, "steps from person to twin")
-    if answers.numeric and answers.classes is None:
-        scores = answers.values.astype(float)
-    else:
-        levels = fitted.plan_.levels.get(fitted.plan_.outcome or "")
-        # One person may never get the favourable decision, so it cannot be looked for among their answers.
-        known = answers.classes is None and favourable is not None
-        rule = (
-            Rule(label(favourable))
-            if known
-            else Rule.of(answers, np.ones(len(names) + 1), levels, favourable)
-        )
-        scores = rule.scores(answers)
+    scores = score(in_library_of(X, _stages(person, twin, names)), "steps from person to twin")
     return steps.assign(score_before=scores[:-1], score_after=scores[1:], change=np.diff(scores))
+
+
+def _scorer(
+    model: Any, favourable: Any, adapter: FairAdapter, X: Frame, sample_weight: Any
+) -> Callable[[Frame, str], np.ndarray]:
+    """Return a function from rows, and what to call them in an error, to the model's scores."""
+    columns = model_columns(model, X, adapter, sample_weight)
+    if hasattr(adapter, "plan_"):
+        schema = adapter._learned.walk.schema
+    else:
+        schema, _ = read_unfitted(adapter, X, checked_weights(sample_weight, len(X), X))
+    levels = None if schema.outcome is None else schema.columns[schema.outcome].levels
+
+    def score(rows: Frame, what: str) -> np.ndarray:
+        answers = ask(model, rows, columns, what)
+        if answers.numeric and answers.classes is None:
+            return answers.values.astype(float)
+        # One person may never get the favourable decision, so it cannot be looked for among their answers.
+        if answers.classes is None and favourable is not None:
+            return Rule(label(favourable)).scores(answers)
+        return Rule.of(answers, np.ones(len(rows)), levels, favourable).scores(answers)
+
+    return score
 
 
 def _find(cells: pd.DataFrame, id_column: str | None, wanted: Any, row: Any) -> int:

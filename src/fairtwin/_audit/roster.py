@@ -27,8 +27,7 @@ class Roster:
         if hasattr(adapter, "plan_"):
             schema, values = adapter._learned.walk.schema, adapter._numeric(X)
         else:
-            with warnings.catch_warnings(action="ignore", category=FairtwinWarning):  # The fit gives them.
-                schema, values, _ = learn_schema(Options(adapter.get_params(deep=False)), X, weights)
+            schema, values = read_unfitted(adapter, X, weights)
         codes = schema.checked_groups(X, values)
         weights = weights * (codes >= 0)
         if not (weights[codes == 0].any() and weights[codes > 0].any()):
@@ -43,3 +42,9 @@ class Roster:
     @property
     def groups(self) -> list[object]:
         return [self.schema.label(code) for code in range(len(self.schema.groups))]
+
+
+def read_unfitted(adapter: FairAdapter, X: Frame, weights: np.ndarray) -> tuple[Schema, Values]:
+    """Read a table as the adapter will once it is fitted on that table."""
+    with warnings.catch_warnings(action="ignore", category=FairtwinWarning):  # The fit gives them.
+        return learn_schema(Options(adapter.get_params(deep=False)), X, weights)[:2]
