@@ -80,7 +80,10 @@ def test_pscf_is_more_accurate_and_on_compas_ahead(results):
 
 def test_the_page_explains_every_loss_of_the_default(results):
     losses = [(d.setting, d.measure) for d in findings.differences(results) if not d.default_wins]
-    assert {setting.split(",")[0] for setting, _ in losses} == {"Model A", "Adult"}
+    assert {setting.split(",")[0] for setting, _ in losses} == {"Model A", "Adult", "COMPAS"}
+    assert {measure for setting, measure in losses if setting.startswith("COMPAS")} == {"accuracy"}
+    gaps = [results.mean("tables", "compas", f"{name}, logistic", "gap") for name in (PAPER, DEFAULT)]
+    assert gaps[0] < gaps[1] < 0
     paper, default, exact = (results.mean("parity", "a", s, "positive_rate") for s in (PAPER, DEFAULT, EXACT))
     assert exact - paper > abs(exact - default)
 
