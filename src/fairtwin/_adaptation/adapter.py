@@ -283,7 +283,7 @@ class FairAdapter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
 
     def _adopt(self, fitted: Fitted, graph: CausalGraph, names: Sequence[str]) -> None:
         self._fitted, self.plan_, self.graph_ = fitted, fitted.plan, graph
-        self.groups_ = [fitted.walk.schema.label(group) for group in range(len(fitted.group_sizes))]
+        self.groups_ = fitted.walk.schema.labels()
         self.group_sizes_ = dict(zip(self.groups_, fitted.group_sizes, strict=True))
         self.feature_names_in_, self.n_features_in_ = np.array(names, dtype=object), len(names)
 

@@ -16,7 +16,7 @@ from fairtwin._errors import FairtwinError, listing, suggestion
 def reference_code(roster: Roster, reference: Any) -> int | None:
     if reference is None:
         return None
-    groups, counted = roster.groups, np.unique(roster.codes[roster.weights > 0])
+    groups, counted = roster.schema.labels(), np.unique(roster.codes[roster.weights > 0])
     code = position(reference, groups)
     if code is None or code not in counted:
         present = [label(groups[one]) for one in counted]

@@ -19,7 +19,7 @@ from fairtwin._table.schema import Schema, Values
 class Roster:
     schema: Schema
     values: Values
-    codes: np.ndarray  # Into `groups`: 0 for the baseline, -1 for an unknown group.
+    codes: np.ndarray  # Into the schema's groups: 0 for the baseline, -1 for an unknown group.
     weights: np.ndarray  # They average one, and are zero for rows of unknown group.
 
     @classmethod
@@ -38,10 +38,6 @@ class Roster:
         # Single precision drops the last bits, in which two scalings of the same weights differ.
         weights = (weights / weights[weights > 0].mean()).astype(np.float32).astype(np.float64)
         return cls(schema, values, codes, weights)
-
-    @property
-    def groups(self) -> list[object]:
-        return [self.schema.label(code) for code in range(len(self.schema.groups))]
 
 
 def read_unfitted(adapter: FairAdapter, X: Frame, weights: np.ndarray) -> tuple[Schema, Values]:

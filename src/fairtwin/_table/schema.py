@@ -107,6 +107,10 @@ class Schema:
         levels = tuple((column.levels or ())[code] for column, code in pairs)
         return levels if len(levels) > 1 else levels[0]
 
+    def labels(self) -> list[Any]:
+        """Return every group's label, the baseline's first."""
+        return [self.label(group) for group in range(len(self.groups))]
+
     def target(self, to: Any) -> int:
         """Return the index of the group that `to` names; None names the baseline."""
         if to is None:
