@@ -29,3 +29,5 @@ nav:
       - Python API: api.md
       - The paper's experiments: experiments.md
       - Architecture: architecture.md
+
+extra_css: [tables.css]
