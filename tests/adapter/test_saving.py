@@ -1,15 +1,13 @@
-import contextlib
 import io
 import json
 import warnings
 import zipfile
 from functools import reduce
+from random import Random
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from sklearn import clone
 
@@ -185,19 +183,20 @@ def test_a_compression_that_cannot_be_bounded_is_refused(members, load_members):
         load_members({INDEX: members[INDEX]}, zipfile.ZIP_BZIP2)
 
 
-@contextlib.contextmanager
-def only_our_errors():
-    with warnings.catch_warnings(), contextlib.suppress(FairtwinError):
+def works(table, load_altered, *arguments):
+    """Whether an altered model loads and serves every row. The only other end allowed is our own error."""
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", FairtwinWarning)
         warnings.simplefilter("ignore", RuntimeWarning)
-        yield
-
-
-def use(adapter, table):
-    for to in (None, "X"):
-        assert len(adapter.transform(table[:60], to=to)) == 60
-    assert len(adapter.quantiles(table[:60])) == len(adapter.outside_support(table[:60])) == 60
-    assert len(adapter.summary(table[:60])) <= len(table.columns)
+        try:
+            adapter = load_altered(*arguments)
+            for to in (None, "X"):
+                assert len(adapter.transform(table[:60], to=to)) == 60
+            assert len(adapter.quantiles(table[:60])) == len(adapter.outside_support(table[:60])) == 60
+            assert len(adapter.summary(table[:60])) <= len(table.columns)
+        except FairtwinError:
+            return False
+    return True
 
 
 def paths(node, above=()):
@@ -207,30 +206,11 @@ def paths(node, above=()):
         yield from paths(child, (*above, key))
 
 
-ODD_VALUES = [
-    None,
-    True,
-    -1,
-    0,
-    2,
-    10**30,
-    0.5,
-    1e300,
-    float("nan"),
-    "",
-    "job",
-    "age",
-    "sex",
-    [],
-    ["job"],
-    [1, 1],
-    {},
-]
+ODD_NUMBERS = [-1, 0, 2, 10**30, 0.5, 1e300, float("nan")]
+ODD_VALUES = [*ODD_NUMBERS, None, True, "", "job", "age", "sex", [], ["job"], [1, 1], {}]
 
 
-@settings(max_examples=50)
-@given(st.randoms(use_true_random=True))
-def test_any_altered_description_works_or_gets_our_error(members, load_members, table, random):
+def with_altered_description(members, random):
     index = json.loads(members[INDEX])
     *above, last = random.choice(list(paths(index)))
     parent = reduce(lambda node, key: node[key], above, index)
@@ -238,31 +218,43 @@ def test_any_altered_description_works_or_gets_our_error(members, load_members, 
         del parent[last]
     else:
         parent[last] = random.choice(ODD_VALUES)
-    with only_our_errors():
-        use(load_members(members | {INDEX: json.dumps(index)}), table)
+    return members | {INDEX: json.dumps(index)}
 
 
-@settings(max_examples=50)
-@given(st.randoms(use_true_random=True))
-def test_any_altered_array_works_or_gets_our_error(members, load_members, table, random):
-    arrays = ((name, np.load(io.BytesIO(members[name]))) for name in random.sample(list(members)[1:], 50))
+def with_altered_array(members, random):
+    names = random.sample(sorted(members.keys() - {INDEX}), len(members) - 1)
+    arrays = ((name, np.load(io.BytesIO(members[name]))) for name in names)
     name, array = next((name, array) for name, array in arrays if array.size)
     if random.random() < 0.3:
         array = random.choice([np.atleast_1d(array)[1:], array.T, array.ravel(), array != 0])
     else:
-        odd = [-2, -1, 0, 1, 255, 2**31 - 1] + (
-            [np.nan, np.inf, 1e30, -1e30] if array.dtype.kind == "f" else []
-        )
+        odd = [-2, -1, 0, 1, 255, 2**31 - 1] + [np.nan, np.inf, 1e30, -1e30] * (array.dtype.kind == "f")
         array.flat[random.randrange(array.size)] = np.array(random.choice(odd)).astype(array.dtype)
-    with only_our_errors():
-        use(load_members(members | {name: npy(array)}), table)
+    return members | {name: npy(array)}
 
 
-@settings(max_examples=20)
-@given(st.randoms(use_true_random=True))
-def test_a_flipped_bit_is_refused_or_harmless(model, saved, table, random):
-    content = bytearray(saved.read_bytes())
-    content[random.randrange(len(content))] ^= 1 << random.randrange(8)
-    (path := saved.with_name("flipped")).write_bytes(content)
-    with only_our_errors():
-        assert load(path).transform(table[:60]).equals(model.transform(table[:60]))
+@pytest.mark.parametrize("altered", [with_altered_description, with_altered_array])
+def test_any_altered_model_works_or_gets_our_error(members, load_members, table, altered):
+    assert works(table, load_members, members)
+    worked = [works(table, load_members, altered(members, Random(seed))) for seed in range(50)]
+    # Some changes give another sound model, and others give nonsense. A loader must tell them apart.
+    assert 5 <= sum(worked) <= 45
+
+
+def test_a_flipped_bit_is_refused_in_the_contents_and_harmless_in_a_date(model, saved, table):
+    whole, twins, random = saved.read_bytes(), model.transform(table[:60]), Random(0)
+
+    def is_accepted(place):
+        content = bytearray(whole)
+        content[place] ^= 1 << random.randrange(8)
+        (path := saved.with_name("flipped")).write_bytes(content)
+        try:
+            loaded = load(path)
+        except FairtwinError:
+            return False
+        assert_frame_equal(loaded.transform(table[:60]), twins, check_exact=True)
+        return True
+
+    assert is_accepted(10)  # The time of day in the first member's header, which nothing reads.
+    assert not is_accepted(200)  # Inside that member's packed text.
+    assert sum(map(is_accepted, random.sample(range(len(whole)), 20))) < 20
