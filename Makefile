@@ -5,6 +5,9 @@ BIN := $(VENV)/bin
 LOWEST := build/lowest
 NEWEST := build/newest
 NEWEST_PYTHON ?= $(BIN)/python
+# The tests run in one process for each core. TEST_PROCESSES=0 runs them in one.
+TEST_PROCESSES ?= logical
+PYTEST := -m pytest --numprocesses=$(TEST_PROCESSES)
 
 .PHONY: demo test lint docs benchmark test-lowest test-newest
 
@@ -12,7 +15,7 @@ demo: $(VENV)/package.stamp
 	$(BIN)/fairtwin demo
 
 test: $(VENV)/test.stamp
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST)
 
 lint: $(VENV)/tools.stamp
 	$(BIN)/ruff check .
@@ -31,14 +34,14 @@ benchmark: $(VENV)/tools.stamp
 test-lowest: $(VENV)/tools.stamp
 	$(BIN)/uv venv --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --editable . --group test
-	$(LOWEST)/bin/python -m pytest
+	$(LOWEST)/bin/python $(PYTEST)
 
 # And against the newest, which may need a newer Python: make test-newest NEWEST_PYTHON=3.13
 # A use that one of them has deprecated is an error here.
 test-newest: $(VENV)/tools.stamp
 	$(BIN)/uv venv --clear --python $(NEWEST_PYTHON) $(NEWEST)
 	$(BIN)/uv pip install --python $(NEWEST) --upgrade --editable . --group test
-	$(NEWEST)/bin/python -m pytest -W error::FutureWarning
+	$(NEWEST)/bin/python $(PYTEST) -W error::FutureWarning
 
 $(VENV)/package.stamp: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -16,6 +16,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """Test processes already fill the cores. They inherit these limits, so each keeps to one thread."""
+    if config.option.numprocesses:
+        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT"):
+            os.environ.setdefault(name, "1")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before pytest-xdist reads the marks.
+def pytest_collection_modifyitems(items):
+    """Keep tests that share fixtures in one process: a folder if it has fixtures of its own, else a file."""
+    for item in items:
+        folder = item.path.parent
+        whole = folder != Path(__file__).parent and (folder / "conftest.py").exists()
+        item.add_marker(pytest.mark.xdist_group(folder.name if whole else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of public tables beside the checkout. Tests that need it skip without it."""
