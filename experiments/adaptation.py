@@ -60,7 +60,9 @@ def both_options(task: Task, method: str) -> dict[str, Predictor]:
 
 def baseline_free(task: Task) -> dict[str, Predictor]:
     """The paper's section 5.5, with the default adapter."""
-    model = FairClassifier(adapter(task, "default"), classifiers.logistic(), training="baseline_free")
+    model = FairClassifier(
+        adapter(task, "default"), classifiers.logistic(), training="baseline_free", world_weights="equal"
+    )
     model.fit(task.train.drop(columns=task.outcome), task.train[task.outcome])
     return {"logistic": _predictor(model)}
 

@@ -3,7 +3,9 @@
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from string import Formatter
 from typing import Any
@@ -65,8 +67,27 @@ def worded(message: object, spell: Spell) -> str:
     return message.template.format(*values, **{n: spell(n, message.options.get(n)) for n in names})
 
 
+_listener: ContextVar[Callable[[FairtwinWarning], object] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def diverted(listener: Callable[[FairtwinWarning], object] = lambda warning: None) -> Iterator[None]:
+    """Give our warnings to `listener` in place of the user. By default they are dropped.
+
+    It holds for this thread and its `map_threads` alone. `warnings.catch_warnings` changes the whole process.
+    """
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
 def warn(cause: str | Phrase, remedy: str | Phrase = "") -> None:
     """Warn at the first caller outside this package."""
+    if listener := _listener.get():
+        listener(FairtwinWarning(cause, remedy))
+        return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__)):
         frame, level = frame.f_back, level + 1

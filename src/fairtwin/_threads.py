@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -34,11 +35,12 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def map_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
-    """Apply `work` to each item, and return the results in order."""
+    """Apply `work` to each item, and return the results in order. It sees the caller's context variables."""
     if threads == 1 or len(items) < 2:
         return [work(item) for item in items]
+    context = copy_context()
     with ThreadPoolExecutor(min(threads, len(items))) as pool:
-        return list(pool.map(work, items))
+        return list(pool.map(lambda item: context.copy().run(work, item), items))
 
 
 @contextmanager

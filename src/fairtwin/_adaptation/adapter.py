@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from inspect import signature
 from numbers import Integral
 from typing import IO, Any, Literal, Self, TypeVar
@@ -31,47 +33,28 @@ from fairtwin._threads import thread_count
 Kind = TypeVar("Kind", bound="Adapter")
 
 
+@dataclass(eq=False, repr=False)
 class Adapter:
     """`FairAdapter`, whose docstring has the options, without the parts that need scikit-learn."""
 
-    def __init__(
-        self,
-        graph: Any,
-        *,
-        protected: str | Sequence[str],
-        baseline: Any,
-        outcome: str | None = None,
-        resolving: Sequence[str | tuple[str, str]] | None = None,
-        learner: Any = "auto",
-        siblings: Literal["joint", "independent"] = "joint",
-        kinds: Mapping[str, Any] | None = None,
-        missing: Literal["adapt", "keep"] = "adapt",
-        missing_codes: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
-        derived: Mapping[str, str] | None = None,
-        orderings: Sequence[str] | None = None,
-        nominal_order: Literal["outcome", "fixed"] | None = None,
-        unknown_groups: Literal["error", "pass"] = "error",
-        id_column: str | None = None,
-        n_jobs: int | None = -1,
-        random_state: int | None = 0,
-    ):
-        self.graph = graph
-        self.protected = protected
-        self.baseline = baseline
-        self.outcome = outcome
-        self.resolving = resolving
-        self.learner = learner
-        self.siblings = siblings
-        self.kinds = kinds
-        self.missing = missing
-        self.missing_codes = missing_codes
-        self.derived = derived
-        self.orderings = orderings
-        self.nominal_order = nominal_order
-        self.unknown_groups = unknown_groups
-        self.id_column = id_column
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    graph: Any
+    _: KW_ONLY
+    protected: str | Sequence[str]
+    baseline: Any
+    outcome: str | None = None
+    resolving: Sequence[str | tuple[str, str]] | None = None
+    learner: Any = "auto"
+    siblings: Literal["joint", "independent"] = "joint"
+    kinds: Mapping[str, Any] | None = None
+    missing: Literal["adapt", "keep"] = "adapt"
+    missing_codes: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None
+    derived: Mapping[str, str] | None = None
+    orderings: Sequence[str] | None = None
+    nominal_order: Literal["outcome", "fixed"] | None = None
+    unknown_groups: Literal["error", "pass"] = "error"
+    id_column: str | None = None
+    n_jobs: int | None = -1
+    random_state: int | None = 0
 
     def fit(self, X: Frame, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn each adapted variable's distribution in each group.
@@ -118,7 +101,8 @@ class Adapter:
         if is_dask(X):
             from fairtwin._adaptation.distributed import transform_partitions
 
-            return transform_partitions(self, X, to, int(draw))
+            world = fitted_of(self).schema.target(to)
+            return transform_partitions(partial(read_cohort, for_partitions(self)), X, world, int(draw))
         return self._as_requested(self._transform(X, to, int(draw)))
 
     def transform_batches(self, batches: Iterable[Frame], *, to: Any = None) -> Iterator[Frame]:
@@ -253,6 +237,13 @@ def read_cohort(adapter: Adapter, X: Frame, *, by_id: bool = True) -> Cohort:
     return Cohort.read(fitted, X, thread_count(adapter.n_jobs))
 
 
+def for_partitions(adapter: Kind) -> Kind:
+    """Return a copy, so that refitting before Dask computes changes nothing. Dask has its own threads."""
+    serial = copy(adapter)
+    serial.n_jobs = 1
+    return serial
+
+
 def encoded(adapter: Adapter, X: Frame) -> Values:
     """Return the values of the graph's columns, with no check of groups, ids or unseen levels."""
     return fitted_of(adapter).schema.read(X, thread_count(adapter.n_jobs))[0]
@@ -301,12 +292,3 @@ def _require_columns_only(y: Any, sample_weight: Any) -> None:
         raise FairtwinError(
             "For a table in parts, keep the outcome and the weights as columns, and give their names."
         )
-
-
-def __getattr__(name: str) -> Any:
-    """Pickles of the first release look for `FairAdapter` here."""
-    if name != "FairAdapter":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from fairtwin._adaptation.transformer import FairAdapter
-
-    return FairAdapter

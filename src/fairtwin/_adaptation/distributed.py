@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from copy import copy
 from typing import Any
 from uuid import uuid4
 
@@ -12,13 +11,14 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.utils import make_meta
 
-from fairtwin._adaptation.adapter import Adapter, fitted_of, read_cohort
+from fairtwin._adaptation.cohort import Cohort
 from fairtwin._adaptation.sampling import group_cap, lottery
 from fairtwin._errors import FairtwinError, listing
 from fairtwin._limits import FIT_ROWS, MAX_GROUPS
 from fairtwin._table.schema import require_columns
 
 Group = tuple[Any, ...]
+Reader = Callable[[pd.DataFrame], Cohort]
 
 
 def sample_for_fit(frame: Any, protected_columns: Sequence[str], needed: Sequence[str]) -> pd.DataFrame:
@@ -36,13 +36,10 @@ def sample_for_fit(frame: Any, protected_columns: Sequence[str], needed: Sequenc
     return map_with(_thin, frame, (protected, shares), make_meta(frame)).compute()
 
 
-def transform_partitions(adapter: Adapter, frame: Any, to: Any, draw: int) -> Any:
+def transform_partitions(read: Reader, frame: Any, world: int, draw: int) -> Any:
     """Return the twins as a lazy Dask frame with the same rows in the same order."""
     require_frame(frame)
-    # A copy, so that refitting before `compute` changes nothing; one thread, since Dask runs the partitions.
-    serial = copy(adapter)
-    serial.n_jobs = 1
-    job = serial, fitted_of(adapter).schema.target(to), draw
+    job = read, world, draw
     return map_with(_adapt, frame, job, _adapt(make_meta(frame), job, {"number": 0}))
 
 
@@ -65,9 +62,9 @@ def map_with(work: Callable[..., Any], frame: Any, job: Any, meta: Any) -> Any:
     )
 
 
-def _adapt(part: pd.DataFrame, job: tuple[Adapter, int, int], partition_info: Any = None) -> pd.DataFrame:
-    adapter, world, draw = job
-    return read_cohort(adapter, part).twin_frame(world, draw, batch=partition_info["number"], widen=True)
+def _adapt(part: pd.DataFrame, job: tuple[Reader, int, int], partition_info: Any = None) -> pd.DataFrame:
+    read, world, draw = job
+    return read(part).twin_frame(world, draw, batch=partition_info["number"], widen=True)
 
 
 def _groups(labels: pd.DataFrame) -> tuple[np.ndarray, list[Group]]:

@@ -56,7 +56,7 @@ class FairPredictor(Predictor):
         encode: bool | Literal["auto"] = "auto",
         cv: int = 5,
         gap_penalty: float = 1.0,
-        world_weights: WorldWeights = "equal",
+        world_weights: WorldWeights = "share",
     ) -> None:
         self.adapter = adapter
         self.estimator = estimator

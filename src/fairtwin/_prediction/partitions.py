@@ -7,6 +7,7 @@ import pandas as pd
 from dask.dataframe.utils import make_meta
 from sklearn.utils.validation import check_is_fitted
 
+from fairtwin._adaptation.adapter import for_partitions
 from fairtwin._adaptation.distributed import map_with, require_frame
 
 
@@ -14,9 +15,8 @@ def score_partitions(model: Any, method: str, frame: Any) -> Any:
     """Return the answers lazily, on the frame's index: a series, or a frame with a column for each class."""
     check_is_fitted(model)
     require_frame(frame)
-    # A copy, so that refitting before `compute` changes nothing; one thread, since Dask runs the partitions.
     model = copy(model)
-    model.adapter_ = copy(model.adapter_).set_params(n_jobs=1)
+    model.adapter_ = for_partitions(model.adapter_)
     return map_with(_answer, frame, (model, method), _answer(make_meta(frame), (model, method)))
 
 

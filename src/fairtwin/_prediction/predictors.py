@@ -43,9 +43,9 @@ class FairClassifier(Classifying, FairPredictor):
         The number of folds of ``training="best"``.
     gap_penalty : float
         How much accuracy ``training="best"`` gives up for one unit of gap.
-    world_weights : {"equal", "share"}
-        How "baseline_free" averages the worlds. Prefer "share", which weighs each by its group's share of
-        the rows. With "equal", a tiny group's world counts as much as the largest's.
+    world_weights : {"share", "equal"}
+        How "baseline_free" averages the worlds: by each group's share of the rows, or as in the paper, where
+        a tiny group's world counts as much as the largest's.
 
     Attributes
     ----------
@@ -149,7 +149,7 @@ class FairRegressor(Regressing, FairPredictor):
         encode: bool | Literal["auto"] = "auto",
         cv: int = 5,
         gap_penalty: float = 1.0,
-        world_weights: WorldWeights = "equal",
+        world_weights: WorldWeights = "share",
     ) -> None:
         super().__init__(
             adapter,
