@@ -6,8 +6,9 @@ LOWEST := build/lowest
 NEWEST := build/newest
 NEWEST_PYTHON ?= $(BIN)/python
 # The tests run in one process for each core. TEST_PROCESSES=0 runs them in one.
+# TESTS="tests/files tests/graph" picks some.
 TEST_PROCESSES ?= logical
-PYTEST := -m pytest --numprocesses=$(TEST_PROCESSES)
+PYTEST := -m pytest --numprocesses=$(TEST_PROCESSES) $(TESTS)
 
 .PHONY: demo test lint docs benchmark test-lowest test-newest
 
@@ -31,17 +32,18 @@ benchmark: $(VENV)/tools.stamp
 	$(BIN)/python -m benchmarks $(PARTS)
 
 # The tests, against the oldest release that pyproject.toml allows of each dependency.
+# Each Numba gets a cache of its own, because they would overwrite each other's.
 test-lowest: $(VENV)/tools.stamp
 	$(BIN)/uv venv --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --editable . --group test
-	$(LOWEST)/bin/python $(PYTEST)
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/python $(PYTEST)
 
 # And against the newest, which may need a newer Python: make test-newest NEWEST_PYTHON=3.13
 # A use that one of them has deprecated is an error here.
 test-newest: $(VENV)/tools.stamp
 	$(BIN)/uv venv --clear --python $(NEWEST_PYTHON) $(NEWEST)
 	$(BIN)/uv pip install --python $(NEWEST) --upgrade --editable . --group test
-	$(NEWEST)/bin/python $(PYTEST) -W error::FutureWarning
+	NUMBA_CACHE_DIR=$(abspath $(NEWEST))/kernels $(NEWEST)/bin/python $(PYTEST) -W error::FutureWarning
 
 $(VENV)/package.stamp: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

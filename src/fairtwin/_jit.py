@@ -1,22 +1,20 @@
-"""Compile kernels with Numba, without the GIL. Its cache starts with those that came with the wheel."""
+"""Compile kernels with Numba, without the GIL, on first use. A cache keeps them for later runs."""
 
 import logging
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import event
+from platformdirs import user_cache_path
 
-from fairtwin._atomic import atomic_path
+from fairtwin._atomic import try_writing
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-_COMPILED = Path(__file__).with_name("_compiled")  # See build_wheel.py.
 _SETTINGS = vars(numba.config)
 
 
@@ -24,39 +22,43 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Turn a function of arrays and scalars into a kernel."""
     if _SETTINGS["DISABLE_JIT"]:  # Compiled integers wrap around in silence, and hashes rely on it.
         return np.errstate(all="ignore")(function)
-    try:
-        compiled = _cached(function)
-    except (RuntimeError, OSError):  # Not even a temporary folder is writable.
+    stated = _SETTINGS["CACHE_DIR"]
+    if (chosen := _cache_setting(stated, Path(function.__code__.co_filename).parent)) is None:
         return numba.njit(**_OPTIONS)(function)
-    _fill(Path(compiled.stats.cache_path), _COMPILED / Path(function.__code__.co_filename).parent.name)
+    _SETTINGS["CACHE_DIR"] = chosen
+    try:
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # Numba caches nothing that was installed without its source.
+        return numba.njit(**_OPTIONS)(function)
+    finally:
+        _SETTINGS["CACHE_DIR"] = stated
+    _forget_earlier_installs(Path(compiled.stats.cache_path))
     return compiled
 
 
-def _cached(function: Callable[..., Any]) -> Any:
-    """Cache where Numba would, or else in a folder that lasts as long as this process."""
-    with suppress(RuntimeError):
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    chosen, _SETTINGS["CACHE_DIR"] = _SETTINGS["CACHE_DIR"], _scratch().name
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    finally:
-        _SETTINGS["CACHE_DIR"] = chosen
+@cache
+def _cache_setting(stated: str, source: Path) -> str | None:
+    """Return the CACHE_DIR under which the first folder that Numba tries is writable, if there is one.
+
+    Numba's own test of a folder uses `tempfile`, which on Windows takes a refusal for a name that is in use,
+    and tries two billion others. With an empty setting, Numba starts beside the source.
+    """
+    for setting in (stated, "", str(user_cache_path("fairtwin", appauthor=False))):
+        folder = Path(setting or source / "__pycache__")
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            try_writing(folder)
+            return setting
+    return None
 
 
 @cache
-def _scratch() -> TemporaryDirectory[str]:
-    return TemporaryDirectory(prefix="fairtwin-")
-
-
-@cache
-def _fill(folder: Path, shipped: Path) -> None:
-    """Copy the shipped kernels once for each build. Its mark comes last, and says that this is done."""
-    files = sorted(shipped.glob("*"), key=lambda file: (file.suffix == ".built", file.suffix == ".nbi"))
-    if files and not (folder / files[-1].name).exists():
-        with suppress(OSError):  # They are then compiled.
-            for file in files:
-                with atomic_path(folder / file.name) as scratch:
-                    shutil.copyfile(file, scratch)
+def _forget_earlier_installs(folder: Path) -> None:
+    """The cache outlives an upgrade, and Numba would keep a kernel whose own file is unchanged."""
+    for index in folder.glob("*.nbi"):
+        with suppress(OSError):  # Another process came first.
+            if index.stat().st_mtime < Path(__file__).stat().st_mtime:
+                index.unlink()
 
 
 class _Announcer(event.Listener):
@@ -65,11 +67,14 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("fairtwin."):
+        dispatcher = started.data["dispatcher"]
+        if not self.announced and dispatcher.py_func.__module__.startswith("fairtwin."):
             self.announced = True
             logging.getLogger("fairtwin").warning(
-                "Compiling fairtwin's kernels for this machine. This takes up to a minute; "
-                "later runs load them from a cache."
+                "Compiling fairtwin's kernels for this machine. This takes up to a minute; %s.",
+                "later runs load them from a cache"
+                if dispatcher.stats.cache_path
+                else "to do it only once, set NUMBA_CACHE_DIR to a folder that can be written",
             )
 
     def on_end(self, ended: Any) -> None:

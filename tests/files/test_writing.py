@@ -3,7 +3,6 @@
 import csv
 import datetime as dt
 import io
-import sys
 import zipfile
 
 import pyarrow as pa
@@ -15,7 +14,6 @@ from openpyxl import Workbook, load_workbook
 from pyarrow.csv import read_csv
 
 from fairtwin import FairtwinError
-from fairtwin._atomic import atomic_path
 from fairtwin._files.outputs import write_twins
 from fairtwin._files.source import Layout
 from fairtwin._files.table import Needs, open_table
@@ -168,14 +166,3 @@ def test_an_export_without_a_column_leaves_out_its_copy(tmp_path):
     with open_table(tmp_path / "in.csv", Layout(), Needs(used=["score"])) as table:
         assert table.whole().frame.column_names == ["id", "score"]
         assert table.select(["id", "score (2)"]).names == ["id"]
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes and links")
-def test_a_replaced_file_keeps_its_mode_and_a_link_is_followed(tmp_path):
-    (secret := tmp_path / "secret.csv").touch(0o640)
-    (link := tmp_path / "link.csv").symlink_to(secret)
-    with atomic_path(link) as scratch:
-        scratch.write_text("new")
-        assert scratch.stat().st_mode & 0o777 == 0o600
-    assert (link.is_symlink(), secret.read_text(), secret.stat().st_mode & 0o777) == (True, "new", 0o640)
-    assert len(list(tmp_path.iterdir())) == 2

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fairtwin._atomic import scratch_beside
+from fairtwin._atomic import try_writing
 from fairtwin._errors import FairtwinError
 from fairtwin._files.opening import ARROW, PACKERS, PARQUET
 from fairtwin._files.styles import commonest
@@ -38,8 +38,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | No
             folder = final.parent if path.is_symlink() else path.parent
             raise FairtwinError(f"{flag} {path} cannot be written, because there is no folder {folder}.")
         try:
-            (probe := scratch_beside(final)).touch(exist_ok=False)
-            probe.unlink()
+            try_writing(final.parent)
         except OSError as error:
             raise FairtwinError(f"{flag} {path} cannot be written: {error.strerror}.") from None
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from fairtwin._atomic import scratch_beside
+from fairtwin._atomic import create_private, scratch_beside
 from fairtwin._errors import FairtwinError
 from fairtwin._files.source import CHUNK_ROWS, Source, gathered
 
@@ -117,7 +117,7 @@ def _rewritten(path: Path, schema: pa.Schema, stack: ExitStack) -> pq.ParquetWri
     """Write a file's rows again in wider types, and leave it open for more."""
     aside = scratch_beside(path)
     try:
-        aside.touch(0o600)
+        create_private(aside, path)
         shutil.copyfile(path, aside)
         with pq.ParquetFile(aside) as earlier:
             writer = stack.enter_context(pq.ParquetWriter(path, schema))
