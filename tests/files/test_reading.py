@@ -1,15 +1,18 @@
 """Files as people save them give the clean file's values, or a message that names the cause."""
 
+import csv
 import datetime as dt
 import gzip
+import io
 import zipfile
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from fairtwin import FairtwinError, FairtwinWarning
@@ -105,7 +108,7 @@ def test_gzip_and_a_stated_encoding_are_read(saved):
         (GERMAN + "Male;1;1.200\n", "'1.200' in data row 4.*--thousands '.'"),
         ("sex;years;pay\nMale;1;1.200\n", "--decimal '.' or --thousands '.'"),
         ("sex;years;pay\nMale;1;1,200\n", "--thousands ',' or --decimal ','"),
-        (CLEAN + "Total,24.75,47100\n", "data row 4, starts with 'Total'"),
+        (CLEAN + "Total,24.75,47100\n", r"data row 4 \(row 5 of the file\), starts with 'Total'"),
         (CLEAN + ",Sum:,47100\n\n", "starts with 'Sum:'"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -218,7 +221,7 @@ def test_cells_become_the_right_values(column, cells, settings, expected):
         (["01/03/2024", "02/03/2024"], {}, "--date-format '%d/%m/%Y' or --date-format '%m/%d/%Y'"),
         (["13/03/2024", "03/13/2024"], {}, "--date-format"),
         (["13/03/24"], {}, "--date-format"),
-        (["$1200", "€900"], {}, r"mixes units: it has '\$1200' in data row 1 and '€900' in data row 2"),
+        (["$1200", "€900"], {}, r"mixes units: it has '\$1200' in data row 1 .* and '€900' in data row 2"),
         (["40k", "1.2M", "55k"], {}, "mixes units"),
         (["12%", "0.4"], {}, "mixes units"),
         ([f"{n} {'kg' if n % 2 else 'lb'}" for n in range(30)], {}, "mixes units"),
@@ -320,10 +323,8 @@ SAVERS = {
     "t.dta": lambda frame, path: frame.astype({"sex": "category"}).to_stata(path),
     "t.dta.gz": lambda frame, path: frame.to_stata(path),
     "t.csv.zst": lambda frame, path: path.write_bytes(pa.compress(frame.to_csv().encode(), "zstd")),
-    "t.xpt": lambda frame, path: pytest.importorskip("pyreadstat").write_xport(
-        frame, str(path), file_format_version=5
-    ),
-    "t.sav": lambda frame, path: pytest.importorskip("pyreadstat").write_sav(
+    "t.xpt": lambda frame, path: pyreadstat.write_xport(frame, str(path), file_format_version=5),
+    "t.sav": lambda frame, path: pyreadstat.write_sav(
         frame.assign(sex=[1, 2, 1]), str(path), variable_value_labels={"sex": {1: "Male", 2: "Female"}}
     ),
 }
@@ -367,18 +368,87 @@ def test_escapes_in_a_workbooks_shared_text_are_undone_once(tmp_path):
     assert read(tmp_path / "t.xlsx", ["note"]) == {"note": ["a\rb", "a_x000D_b"]}
 
 
-def test_repeated_ids_are_counted(saved):
-    with pytest.warns(FairtwinWarning, match="1 of 3 rows repeat an id of column 'sex': the first, 'Male'"):
-        read(saved(CLEAN), needs={"key": "sex"})
-
-
 def test_one_column_shows_what_marks_the_thousands_in_another(saved):
     assert read(saved('a,b\n"1,200","2,500.50"\n'), ["a", "b"]) == {"a": [1200], "b": [2500.5]}
 
 
 def test_a_zero_in_a_sas_transport_file_is_zero(tmp_path):
-    writer = pytest.importorskip("pyreadstat").write_xport
+    writer = pyreadstat.write_xport
     writer(
         pd.DataFrame({"bonus": [0, 1.5], "sex": ["F", ""]}), str(tmp_path / "t.xpt"), file_format_version=5
     )
     assert read(tmp_path / "t.xpt", ["bonus", "sex"]) == {"bonus": [0, 1.5], "sex": ["F", None]}
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_sas_transport_file_holds_utf_8_unless_its_encoding_is_given(tmp_path, saved, version):
+    name, job = ("job", "Café") if version == 5 else ("job_title_in_full", "Café " + "x" * 300)
+    frame = pd.DataFrame({name: [job, "Zoë"], "pay": [1.5, 0]})
+    pyreadstat.write_xport(frame, str(path := tmp_path / "t.xpt"), file_format_version=version)
+    assert read(path, list(frame)) == frame.to_dict("list")
+    western = saved(
+        path.read_bytes().replace("Zoë".encode(), b"Zo\xeb ").replace("é".encode(), b"ee"), "w.xpt"
+    )
+    with pytest.raises(FairtwinError, match=r"is not UTF-8.*--encoding"):
+        read(western, [name])
+    assert read(western, [name], encoding="latin-1")[name][1] == "Zoë"
+
+
+@pytest.mark.parametrize(
+    ("name", "write"), [("t.dta", pyreadstat.write_dta), ("t.sav", pyreadstat.write_sav)]
+)
+def test_codes_that_share_a_label_stay_apart(tmp_path, name, write):
+    labels = {1: "Clerk", 2: "Other", 3: "Other", 4: "5"}
+    frame = pd.DataFrame({"job": [1, 2, 3, 4, 5, 6, None], "pay": 7})
+    write(frame, str(tmp_path / name), variable_value_labels={"job": labels})
+    assert read(tmp_path / name, ["job", "pay"]) == {
+        "job": ["Clerk", "Other (2)", "Other (3)", "5 (4)", "5 (5)", "6", None],
+        "pay": [7] * 7,
+    }
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path, state):
+    old = [["sex", "pay", "grade"], *[["Male", 1, 2]] * 9]
+    book = load_workbook(
+        path := workbook(tmp_path / "t.xlsx", Old=old, Staff=[["sex", "pay"], ["Female", 5]])
+    )
+    book["Old"].sheet_state = state
+    book.save(path)
+    with open_table(path, Layout(), Needs()) as table:
+        assert table.source.sheet == "Staff"
+    assert read(path, ["sex", "pay"]) == {"sex": ["Female"], "pay": [5]}
+    with pytest.raises(FairtwinError, match=r"'Old' .* is hidden.*--sheet Old"):
+        read(path, ["sex", "grade"])
+    assert read(path, ["grade"], sheet="Old") == {"grade": [2] * 9}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("people", [5, 400])
+def test_messages_give_the_row_that_a_spreadsheet_shows(saved, tmp_path, monkeypatch, end, people):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(source, "CHUNK_ROWS", 50)
+    gaps, rows = [[], [" "], ["", ""], ["", "", ""]], [["Pay\nreview"], [], ["note", "pay"]]
+    for number in range(people):
+        rows += [["two\nlines", number], *gaps[number % 5 :]]
+    below = [[], [" "], ["last", 1]]
+
+    def text(*rows):
+        csv.writer(written := io.StringIO(), lineterminator=end).writerows(rows)
+        return saved(written.getvalue())
+
+    place = rf"'n/a' in data row {people + 1} \(row {len(rows) + 1:,} of the file\)"
+    rows.append(["a", "n/a"])
+    for path in (text(*rows, *below), workbook(tmp_path / "t.xlsx", Staff=[*rows, *below])):
+        with pytest.raises(FairtwinError, match=place):
+            read(path, ["pay"])
+    with pytest.raises(FairtwinError, match=f"Row {len(rows):,} of .* has 3 cells"):
+        read(text(*rows[:-1], ["a", 1, 2], *below), ["pay"])
+
+
+def test_repeated_ids_are_counted_before_any_work(saved):
+    with (
+        pytest.warns(FairtwinWarning, match="1 of 3 rows repeat an id .* the first, '7', stands in 2"),
+        open_table(saved("id,pay\n7,1\n8,2\n 7,3\n"), Layout(), Needs(labels=["id"], key="id")),
+    ):
+        pass

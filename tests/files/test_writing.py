@@ -2,9 +2,14 @@
 
 import csv
 import datetime as dt
+import errno
 import io
+import lzma
+import tempfile
 import zipfile
+from functools import partial
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -14,7 +19,9 @@ from openpyxl import Workbook, load_workbook
 from pyarrow.csv import read_csv
 
 from fairtwin import FairtwinError
+from fairtwin._atomic import atomic_path
 from fairtwin._files.outputs import write_twins
+from fairtwin._files.results import write_frame
 from fairtwin._files.source import Layout
 from fairtwin._files.table import Needs, open_table
 
@@ -166,3 +173,85 @@ def test_an_export_without_a_column_leaves_out_its_copy(tmp_path):
     with open_table(tmp_path / "in.csv", Layout(), Needs(used=["score"])) as table:
         assert table.whole().frame.column_names == ["id", "score"]
         assert table.select(["id", "score (2)"]).names == ["id"]
+
+
+FORMULAS = [
+    "=1+1",
+    "+A1",
+    "-2+3",
+    "@SUM(A1)",
+    " =1",
+    "\t=1",
+    "\uff1d1",
+    "-1+cmd|' /C calc'!A0",
+    "a;=1",
+    "a\n=1",
+]
+GUARDED = [*(f"'{cell}" for cell in FORMULAS[:-2]), "a;'=1", "a\n'=1"]
+HARMLESS = ["-5", "+1.5e-3", "-1.200,50 €", "-$7", "-3%", "-1:15", "-", "a=b", "a - b", "x@y.org"]
+
+
+def write_for_person(way, frame, out):
+    if way == "results":
+        write_frame(frame, out, "Results")
+    else:
+        frame.to_csv(out.with_name("in.csv"), index=False)
+        with open_table(out.with_name("in.csv"), Layout(), Needs(labels=["n"])) as table:
+            write_twins(table, [(chunk, chunk.frame) for chunk in table.chunks()], out, out, for_person=True)
+    return out
+
+
+@pytest.mark.parametrize("way", ["results", "twins"])
+def test_no_text_becomes_a_formula_in_a_file_for_a_person(tmp_path, way):
+    frame = pd.DataFrame({"n": -1.5, "=note": pd.Categorical([*FORMULAS, *HARMLESS])})
+    for name, separator in (("out.csv", ","), ("out.tsv", "\t")):
+        with write_for_person(way, frame, tmp_path / name).open(encoding="utf-8-sig", newline="") as file:
+            numbers, notes = zip(*csv.reader(file, delimiter=separator), strict=True)
+        assert (set(numbers[1:]), list(notes)) == ({"-1.5"}, ["'=note", *GUARDED, *HARMLESS])
+    sheet = load_workbook(write_for_person(way, frame, tmp_path / "out.xlsx")).active
+    assert [(cell.value, cell.data_type) for cell in sheet["B"]] == [
+        (text, "s") for text in ("=note", *FORMULAS, *HARMLESS)
+    ]
+    assert (sheet["A2"].value, sheet["B2"].quotePrefix) == (-1.5, True)
+
+
+def test_a_program_gets_text_like_a_formula_as_it_was(tmp_path):
+    pd.DataFrame({"pay": 1, "=note": FORMULAS}).to_csv(tmp_path / "in.csv", index=False)
+    out = rewrite(tmp_path / "in.csv", tmp_path / "out.csv", pay=[1] * len(FORMULAS))
+    assert out.read_bytes() == (tmp_path / "in.csv").read_bytes()
+
+
+@pytest.fixture
+def without_room(tmp_path):
+    """Run some work while no file may grow past 100 bytes, and return the place that it blames."""
+    resource = pytest.importorskip("resource")
+    (tmp_path / "in.csv").write_text("pay\n" + "".join(f"{n**3}\n" for n in range(3000)))
+
+    def blamed(work):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+        try:
+            with pytest.raises(OSError, match="too large") as caught:
+                work()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert caught.value.errno == errno.EFBIG
+        return caught.value.filename
+
+    return blamed
+
+
+@pytest.mark.parametrize("name", ["o.csv", "o.csv.gz", "o.csv.xz", "o.parquet", "o.feather", "o.xlsx"])
+def test_a_full_disk_is_reported_with_the_place_that_has_no_room(tmp_path, without_room, name):
+    def write():
+        with atomic_path(tmp_path / name) as scratch:
+            rewrite(tmp_path / "in.csv", scratch)
+
+    assert without_room(write) == (tempfile.gettempdir() if name == "o.xlsx" else str(tmp_path / name))
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_no_room_for_a_copy_is_not_blamed_on_the_table(tmp_path, without_room):
+    (packed := tmp_path / "in.csv.xz").write_bytes(lzma.compress((tmp_path / "in.csv").read_bytes()))
+    for path, layout in ((packed, Layout()), (tmp_path / "in.csv", Layout(encoding="cp1252"))):
+        assert without_room(partial(rewrite, path, tmp_path / "o.csv", None, layout)) == tempfile.gettempdir()

@@ -35,11 +35,15 @@ class Speller:
         after = self.expressible(after)
         changed = _differs(before, after)
         values = after.filter(changed)
-        text = self._usual(values)
+        encoded = pc.dictionary_encode(values, "encode")
+        text, places = self._usual(encoded.dictionary), encoded.indices.to_numpy()
         if self._mixed and len(values):
             kept = pc.invert(changed) if changed.false_count else changed
-            text = self._imitated(text, values, cells.filter(kept).fill_null(""), before.filter(kept))
-        return pc.replace_with_mask(cells, changed, text)
+            models = cells.filter(kept).fill_null(""), before.filter(kept)
+            text, places = self._imitated(text.take(places), values, *models), np.arange(len(values))
+        rows = np.arange(len(cells))
+        rows[np.flatnonzero(_mask(changed))] = len(cells) + places
+        return pa.concat_arrays([cells, text]).take(rows)
 
     def expressible(self, values: pa.Array) -> pa.Array:
         """Return values as exactly as the column can say them."""
@@ -58,17 +62,17 @@ class Speller:
     def _mixed(self) -> bool:
         survey = self.survey
         if self._has_levels:
-            several = survey.varied or len(self._spellings) < len(survey.spellings)
+            several = len(self._spellings) < len(survey.spellings)
         else:
             several = len(self._styles) > 1 or bool(survey.sentinels) or survey.counts["amount"] > 0
         return several or len(survey.missing) > 1
 
     @cached_property
     def _spellings(self) -> Mapping[Any, str]:
-        if self.reading.type == pa.string():
-            return self.survey.spellings
-        rarest_first = self.survey.levels.most_common()[::-1]
-        return {text.lower() == "true": self.survey.spellings[text] for text, _ in rarest_first}
+        """Each level's usual cell."""
+        rarest_first = (pair for pair, _ in self.survey.spellings.most_common()[::-1])
+        words = self.reading.type == pa.string()
+        return {text if words else text.lower() == "true": cell for text, cell in rarest_first}
 
     @cached_property
     def _styles(self) -> list[Padded]:

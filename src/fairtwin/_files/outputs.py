@@ -2,18 +2,21 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 import pyarrow as pa
 
 from fairtwin._atomic import try_writing
 from fairtwin._errors import FairtwinError
-from fairtwin._files.opening import ARROW, PACKERS, PARQUET
-from fairtwin._files.styles import commonest
+from fairtwin._files.delimited import write_delimited
+from fairtwin._files.formats import ARROW, PARQUET, check_sheet, table_format
+from fairtwin._files.parquet import write_parquet
+from fairtwin._files.source import ahead
 from fairtwin._files.table import Chunk, Table
-
-DELIMITED = (".csv", ".tsv", ".txt")
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
@@ -54,89 +57,40 @@ def _overlaps(path: Path, source: Path) -> bool:
     return path.exists() and source.exists() and path.samefile(source)
 
 
-def table_format(path: Path) -> str:
-    """Return the extension that decides an output's format."""
-    packed = path.suffix.lower() in PACKERS
-    suffix = ".csv" if path.name == "-" else (Path(path.stem) if packed else path).suffix.lower()
-    if suffix not in (DELIMITED if packed else (*DELIMITED, *PARQUET, *ARROW, ".xlsx")):
-        raise FairtwinError(
-            f"The name {path} does not say which format to write. End it in .csv, .tsv, .csv.gz, .parquet, "
-            ".feather or .xlsx."
-        )
-    return suffix
-
-
 def check_size(table: Table, path: Path) -> None:
     if table_format(path) == ".xlsx":
-        from fairtwin._files.workbook import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS
+        check_sheet(table.rows, len(table.names))
 
-        if table.rows > MAX_SHEET_ROWS or len(table.names) > MAX_SHEET_COLUMNS:
-            raise FairtwinError(
-                f"A sheet holds {MAX_SHEET_ROWS:,} rows of {MAX_SHEET_COLUMNS:,} columns, and the table has "
-                f"{table.rows:,} of {len(table.names):,}. Write CSV or Parquet."
+
+def write_twins(
+    table: Table,
+    pairs: Iterable[tuple[Chunk, pa.Table]],
+    scratch: Path,
+    name: Path,
+    *,
+    for_person: bool = False,
+) -> None:
+    """Write chunks' twins to `scratch`, in the format that the final `name` calls for.
+
+    Delimited text gives a program each cell as it was. `for_person` is for a file that a spreadsheet will
+    open: no text becomes a formula, and a byte-order mark says that it is UTF-8.
+    """
+    suffix, source = table_format(name), table.source
+    with closing(ahead(iter(pairs))) as pairs:
+        typed = starmap(table.typed, pairs)
+        if suffix in PARQUET:
+            write_parquet(typed, scratch, [table.types[name] for name in table.names])
+        elif suffix in ARROW:
+            whole = pa.concat_tables(typed, promote_options="permissive")
+            with pa.ipc.new_file(str(scratch), whole.schema) as file:
+                file.write_table(whole.unify_dictionaries())
+        elif suffix == ".xlsx":
+            from fairtwin._files.sheets import write_twin_sheet  # openpyxl is slow to import.
+
+            write_twin_sheet(table, pairs, scratch)
+        else:
+            separator = "\t" if suffix == ".tsv" else source.separator
+            source = replace(
+                source, separator=separator, byte_order_mark=source.byte_order_mark or for_person
             )
-
-
-def write_twins(table: Table, pairs: Iterable[tuple[Chunk, pa.Table]], scratch: Path, name: Path) -> None:
-    """Write chunks' twins to `scratch`, in the format that the final `name` calls for."""
-    suffix = table_format(name)
-    if suffix in PARQUET:
-        from fairtwin._files.parquet import write_parquet
-
-        write_parquet(
-            (table.typed(*pair) for pair in pairs), scratch, [table.types[name] for name in table.names]
-        )
-    elif suffix in ARROW:
-        whole = pa.concat_tables((table.typed(*pair) for pair in pairs), promote_options="permissive")
-        with pa.ipc.new_file(str(scratch), whole.schema) as file:
-            file.write_table(whole.unify_dictionaries())
-    elif suffix == ".xlsx":
-        from fairtwin._files.workbook import write_workbook
-
-        write_workbook(_sheet_rows(table, pairs), scratch, table.source)
-    else:
-        from fairtwin._files.delimited import write_delimited
-
-        write_delimited(
-            (table.spelled(*pair) for pair in pairs),
-            scratch,
-            table.source,
-            separator="\t" if suffix == ".tsv" else table.source.separator,
-            packing=name.suffix.lower(),
-        )
-
-
-def _sheet_rows(table: Table, pairs: Iterable[tuple[Chunk, pa.Table]]) -> Iterator[list[tuple[object, str]]]:
-    """Yield each row's values and number formats. A workbook's unchanged cells stay what they were."""
-    from fairtwin._files.workbook import GENERAL
-
-    originals = table.source.originals
-    usual = [_usual_cell(column) for column in zip(*originals, strict=True)]
-    usual = usual or [(None, table.number_format(name) or GENERAL) for name in table.names]
-    blank, remaining = [(None, GENERAL)] * len(usual), iter(originals)
-    for chunk, twins in pairs:
-        firsts = [table.repeats.get(name, name) for name in table.names]
-        gaps = pa.table([chunk.frame[name].is_null() for name in firsts], table.names)
-        versions = (chunk.cells.select(table.names), table.spelled(chunk, twins), table.typed(chunk, twins))
-        for was_missing, before, texts, values in zip(*map(_rows, (gaps, *versions)), strict=True):
-            row = list(next(remaining, blank))
-            for at, (text, value) in enumerate(zip(texts, values, strict=True)):
-                if not originals or before[at] != text:
-                    like, number_format = usual[at] if was_missing[at] or not originals else row[at]
-                    row[at] = (
-                        (text or None) if value is None or isinstance(like, str) else value,
-                        number_format,
-                    )
-            yield row
-
-
-def _usual_cell(cells: Sequence[tuple[object, str]]) -> tuple[object, str]:
-    """Return a cell of the type and the number format that most of a column's filled cells have."""
-    sorts = [(type(value) is str, number_format) for value, number_format in cells if value is not None]
-    text, number_format = (commonest(sorts, 1) or [(False, "General")])[0]
-    return "" if text else None, number_format
-
-
-def _rows(table: pa.Table) -> Iterator[tuple[object, ...]]:
-    for batch in table.to_batches(10_000):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            write_delimited(starmap(table.spelled, pairs), scratch, source, name.suffix.lower(), for_person)

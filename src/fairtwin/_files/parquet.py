@@ -3,24 +3,23 @@
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from fairtwin._atomic import create_private, scratch_beside
 from fairtwin._errors import FairtwinError
-from fairtwin._files.source import CHUNK_ROWS, Source, gathered
+from fairtwin._files.source import CHUNK_ROWS, Source, explained, gathered
 
 Keys = dict[str, str | None]
 
 
 def open_parquet(path: Path, label: str) -> Source:
-    with _explained(label):
-        files = sorted(ds.dataset(path, format="parquet").files, key=_natural)
+    with explained(label, "Parquet"):
+        files = sorted(pq.ParquetDataset(path, schema=pa.schema([]), partitioning=None).files, key=_natural)
         if not files:
             raise FairtwinError(f"The folder {label} holds no Parquet files.")
         keys = [_keys(Path(file).parent.relative_to(path)) if path.is_dir() else {} for file in files]
@@ -28,7 +27,7 @@ def open_parquet(path: Path, label: str) -> Source:
 
     def pieces() -> Iterator[pa.Table]:
         # One file at a time, because a dataset's own scanner reads ahead of a slow consumer.
-        with _explained(label):
+        with explained(label, "Parquet"):
             for name, own_keys in zip(files, keys, strict=True):
                 with pq.ParquetFile(name, buffer_size=1 << 20, pre_buffer=False) as file:
                     for batch in file.iter_batches(CHUNK_ROWS):
@@ -73,24 +72,11 @@ def _natural(name: str) -> list[str | int]:
 
 
 def _conformed(batch: pa.RecordBatch, keys: Keys, schema: pa.Schema) -> pa.Table:
-    stored = set(batch.schema.names)
-    columns = [
-        (
-            batch[field.name]
-            if field.name in stored
-            else pa.repeat(pa.scalar(keys[field.name], pa.string()), len(batch))
-        ).cast(field.type)
-        for field in schema
-    ]
-    return pa.Table.from_arrays(columns, schema=schema)
-
-
-@contextmanager
-def _explained(label: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        raise FairtwinError(f"{label} cannot be read as Parquet: {error}") from None
+    if batch.schema == schema:
+        return pa.table(batch).replace_schema_metadata(schema.metadata)
+    columns = {key: pa.repeat(pa.scalar(value, pa.string()), len(batch)) for key, value in keys.items()}
+    columns |= zip(batch.schema.names, batch.columns, strict=True)
+    return pa.Table.from_arrays([columns[field.name].cast(field.type) for field in schema], schema=schema)
 
 
 def write_parquet(chunks: Iterable[pa.Table], path: Path, read_as: Sequence[pa.DataType]) -> None:

@@ -35,8 +35,9 @@ class Reading:
 
     def parse(self, cells: pa.Array) -> pa.Array:
         """Return the values of text cells. Raises ValueError if one does not fit."""
-        if self.numeric and self.decimal == "." and self.unit is None and not self.codes:
-            with suppress(pa.ArrowInvalid):  # Plain numbers, the usual case, need none of the steps below.
+        plain = self.type == pa.bool_() or (self.numeric and self.decimal == "." and self.unit is None)
+        if plain and not self.codes:
+            with suppress(pa.ArrowInvalid):  # Plain values, the usual case, need none of the steps below.
                 return cells.cast(self.type)
         encoded = pc.dictionary_encode(cells)
         text = tidy(encoded.dictionary)
@@ -65,7 +66,7 @@ class Reading:
         if self.latest_year is not None:
             centuries = (self.latest_year - moments.dt.year) // 100
             for count in centuries.dropna().unique():
-                moments[centuries == count] += pd.DateOffset(years=100 * int(count))
+                moments = moments.mask(centuries == count, moments + pd.DateOffset(years=100 * int(count)))
         return pa.array(moments).cast(pa.timestamp("us"))
 
     def level(self, text: str) -> Any:

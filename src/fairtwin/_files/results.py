@@ -1,23 +1,15 @@
-"""Tables of results as files that people open in a spreadsheet. Numbers stay numbers, and text stays text."""
+"""Tables of results as files that people open in a spreadsheet. Users' text never becomes a formula there."""
 
-import io
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from openpyxl import Workbook
-from openpyxl.styles import Alignment, Font
-from openpyxl.utils import get_column_letter
+import pyarrow as pa
 
-from fairtwin._errors import FairtwinError
-from fairtwin._files.opening import ARROW, PARQUET
-from fairtwin._files.outputs import table_format
-from fairtwin._files.workbook import GENERAL, MAX_SHEET_ROWS, sheet_cell
+from fairtwin._files.delimited import inert
+from fairtwin._files.formats import ARROW, PARQUET, table_format
+from fairtwin._files.sheets import write_sheets
 
-_NARROWEST, _WIDEST = 12, 100  # Of a column, in characters.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_WRAPPED = Alignment(wrap_text=True, vertical="top")
+__all__ = ["write_frame", "write_sheets"]
 
 
 def write_frame(
@@ -37,45 +29,15 @@ def write_frame(
     elif suffix == ".xlsx":
         write_sheets({sheet: frame}, path)
     else:
-        text = frame.select_dtypes(exclude=["number", "bool"])
-        frame = frame.assign(**{name: text[name].map(_inert) for name in text}).rename(columns=_inert)
+        separator, text = (
+            "\t" if suffix == ".tsv" else separator,
+            frame.select_dtypes(exclude=["number", "bool"]),
+        )
+        frame = frame.assign(**{name: _inert(text[name]) for name in text})
         frame.to_csv(
-            path, index=False, sep="\t" if suffix == ".tsv" else separator, decimal=decimal, encoding=encoding
+            path, index=False, header=_inert(frame.columns), sep=separator, decimal=decimal, encoding=encoding
         )
 
 
-def _inert(cell: Any) -> Any:
-    """Delimited text has no types, so only an apostrophe keeps a spreadsheet from running such a cell."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-
-def write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
-    if (most := max(map(len, sheets.values()))) > MAX_SHEET_ROWS:
-        raise FairtwinError(f"A sheet holds {MAX_SHEET_ROWS:,} rows, not {most:,}. Write CSV or Parquet.")
-    book = Workbook(write_only=True)
-    for title, frame in sheets.items():
-        sheet = book.create_sheet(title)
-        sheet.freeze_panes = "A2"
-        sheet.auto_filter.ref = f"A1:{get_column_letter(frame.shape[1])}{len(frame) + 1}"
-        for place, (name, column) in enumerate(frame.items(), 1):
-            texts = [*name.split(), *(f"{c:,.2f}" if isinstance(c, float) else str(c) for c in column)]
-            width = max(_NARROWEST, *(len(text) + 3 for text in texts))
-            sheet.column_dimensions[get_column_letter(place)].width = min(width, _WIDEST)
-        header = [_cell(sheet, name) for name in frame]
-        for cell in header:
-            cell.font, cell.alignment = Font(name="Calibri", size=11, bold=True), _WRAPPED
-        sheet.append(header)
-        for row in frame.astype(object).itertuples(index=False, name=None):
-            sheet.append([_cell(sheet, value) for value in row])
-    content = io.BytesIO()
-    book.save(content)
-    path.write_bytes(content.getbuffer())
-
-
-def _cell(sheet: Any, value: Any) -> Any:
-    if pd.isna(value):
-        return None
-    cell = sheet_cell(sheet, value, "#,##0.00" if isinstance(value, float) else GENERAL)
-    if isinstance(value, str) and len(value) > _WIDEST:
-        cell.alignment = _WRAPPED
-    return cell
+def _inert(cells: pd.Series | pd.Index) -> list[str | None]:
+    return inert(pa.array(cells.astype("string"), pa.string())).to_pylist()

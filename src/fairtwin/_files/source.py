@@ -1,9 +1,12 @@
 """What every kind of table file offers, and how its header is found."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -12,6 +15,8 @@ from fairtwin._limits import MAX_COLUMNS
 
 CHUNK_ROWS = 131_072
 HEADER_SEARCH_ROWS = 100
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,37 @@ class Source:
     byte_order_mark: bool = False
     sheet: str | None = None
     partition_keys: list[str] = field(default_factory=list)  # The columns that name a folder's subfolders.
-    originals: list[list[tuple[Any, str]]] = field(default_factory=list)  # A workbook's values and formats.
+    originals: list[list[tuple[Any, str]]] = field(default_factory=list)  # A sheet's columns of cells.
     notes: list[str | Phrase] = field(default_factory=list)
+    row_number: Callable[[int], int] | None = None  # As a spreadsheet shows it, of a position that was read.
+
+    def place(self, position: int) -> str:
+        """Say where a row is. Data rows count from 1, and leave out titles, the header and empty rows."""
+        shown = f" (row {self.row_number(position):,} of the file)" if self.row_number else ""
+        return f"data row {position + 1:,}{shown}"
+
+
+@contextmanager
+def explained(label: str, form: str, remedy: str = "", encoding: str | None = None) -> Iterator[None]:
+    """Turn whatever a damaged file sets off in another library's reader into our error."""
+    try:
+        yield
+    except (FairtwinError, MemoryError):
+        raise
+    except Exception as error:
+        if getattr(error, "filename", None):  # The system's refusal, which names the file itself.
+            raise
+        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            raise FairtwinError(
+                f"{label} is not {(encoding or 'utf-8').upper()} text.",
+                Phrase(
+                    "Save it as UTF-8, or name its encoding with {encoding} (Windows programs often write "
+                    "cp1252 or utf-16). If it is no text file, its name must end as its format's do, as in "
+                    ".xlsx, .parquet, .dta or .gz."
+                ),
+            ) from None
+        cause = " ".join(str(error).split())[:300].rstrip(".")
+        raise FairtwinError(f"{label} cannot be read as {form}: {cause}.", remedy) from None
 
 
 def fold(name: str) -> str:
@@ -74,6 +108,10 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str], stated: 
         return matches.index(max(matches))
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     return next((at for at, width in enumerate(widths) if width > 0.7 * max(widths)), 0)
+
+
+def header_notes(at: int) -> list[str | Phrase]:
+    return [f"The header is row {at + 1}; what stands above it is left out."] if at else []
 
 
 def count_matches(row: Sequence[str], wanted: Collection[str]) -> int:
@@ -119,16 +157,24 @@ def text_table(columns: Sequence[Sequence[str]]) -> pa.Table:
     return pa.table({str(at): pa.array(cells, pa.string()) for at, cells in enumerate(columns)})
 
 
-def gathered(pieces: Iterator[pa.Table], empty: pa.Table) -> Iterator[pa.Table]:
+def gathered(pieces: Iterable[pa.Table], empty: pa.Table) -> Iterator[pa.Table]:
     """Join small pieces into chunks of about CHUNK_ROWS rows. A table with no rows is one empty chunk."""
-    held, rows, anything = [], 0, False
-    for piece in pieces:
-        held.append(piece)
-        rows += piece.num_rows
+    held: list[pa.Table] = []
+    rows = 0
+    for piece in filter(len, pieces):
         if rows >= CHUNK_ROWS:
             yield pa.concat_tables(held).combine_chunks()
-            held, rows, anything = [], 0, True
-    if rows:
-        yield pa.concat_tables(held).combine_chunks()
-    elif not anything:
-        yield empty
+            held, rows = [], 0
+        held.append(piece)
+        rows += len(piece)
+    yield pa.concat_tables(held or [empty]).combine_chunks()
+
+
+def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Yield the items, while another thread makes the next. Arrow and the kernels release the GIL."""
+    context = copy_context()
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(context.run, lambda: next(items, None))
+        while (item := coming.result()) is not None:
+            coming = thread.submit(context.run, lambda: next(items, None))
+            yield item

@@ -20,10 +20,6 @@ Trait = TypeVar("Trait", bound=Hashable)
 EXACT_DECIMALS = 6  # Twins keep a column's decimals by themselves, up to this many.
 _NO_SECONDS = -1
 _DAY = 86_400_000_000
-_NAMES = {
-    "B": "January February March April May June July August September October November December",
-    "A": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
-}
 
 
 def candidates(reading: Reading, cells: Sequence[str]) -> Iterator[Style]:
@@ -210,37 +206,21 @@ class Dated:
 
     format: str
     unpadded: str  # The codes that have no leading zero.
-    case: Callable[[str], str]
+    case: str  # Arrow's function for the case of names, unless it is strftime's own.
     places: int
     zone: str
 
     def __call__(self, values: pa.Array) -> pa.Array:
-        if pa.types.is_date(values.type):
-            values = values.cast(pa.timestamp("us"))
-        moments = _local(values, self.zone)
-        pieces = re.split("(%.)", self.format)
-        return joined(
-            *(self._part(piece[1], moments) if at % 2 else piece for at, piece in enumerate(pieces))
+        moments = _local(
+            values.cast(pa.timestamp("us")) if pa.types.is_date(values.type) else values, self.zone
         )
-
-    def _part(self, code: str, moments: pa.Array) -> pa.Array | str:
-        if code in "bBaA":
-            names = [self.case(name if code.isupper() else name[:3]) for name in _NAMES[code.upper()].split()]
-            place = pc.subtract(pc.month(moments), 1) if code in "bB" else pc.day_of_week(moments)
-            return pa.array(names).take(place)
-        if code == "p":
-            return pc.if_else(pc.less(pc.hour(moments), 12), self.case("AM"), self.case("PM"))
-        if code == "z":
-            return self.zone
-        if code == "f":
-            fraction = pc.utf8_slice_codeunits(moments.cast(pa.string()), 20, 20 + self.places)
-            return pc.utf8_rpad(fraction, self.places, "0")
-        fields = {"Y": "year", "y": "year", "m": "month", "d": "day", "H": "hour", "I": "hour", "M": "minute"}
-        if code not in fields:
-            return pa.array(moments.to_pandas().dt.strftime(f"%{code}"), pa.string())
-        number = pc.call_function(fields[code], [moments]).to_numpy()
-        number = number % 100 if code == "y" else (number - 1) % 12 + 1 if code == "I" else number
-        return pc.utf8_lpad(pa.array(number).cast(pa.string()), 1 if code in self.unpadded else 2, "0")
+        # Marks show where to drop a leading zero, and where a fraction of six digits ends.
+        codes = {f"%{code}": f"\1%{code}" for code in self.unpadded}
+        codes |= {"%z": self.zone, "%f": "%f\2" + "0" * (self.places - 6)}
+        marked = re.sub("%.", lambda code: codes.get(code[0], code[0]), self.format)
+        text = pa.array(moments.to_pandas().dt.strftime(marked), pa.string())
+        text = pc.replace_substring_regex(text, rf"\x010?|\d{{{max(6 - self.places, 0)}}}\x02", "")
+        return pc.call_function(self.case, [text]) if self.case else text
 
 
 def _dates(date_format: str, cells: Sequence[str]) -> Iterator[Dated]:
@@ -249,10 +229,7 @@ def _dates(date_format: str, cells: Sequence[str]) -> Iterator[Dated]:
         return commonest((match[1] for match in matches if match), 30) or [""]
 
     places = max(map(len, found("%f", r":\d\d[.,](\d+)"))) or 6
-    cases: list[Callable[[str], str]] = [str, str.upper, str.lower]
-    named = re.search("%[bBaAp]", date_format)
+    cases = ("", "utf8_upper", "utf8_lower") if re.search("%[bBaAp]", date_format) else ("",)
     paddings = ("", "dmHI", "dm", "HI", "d", "dHI", "m", "mHI")
-    for zone, case, unpadded in product(
-        found("%z", r"(Z|[+-]\d\d:?\d\d)$"), cases[: 3 if named else 1], paddings
-    ):
+    for zone, case, unpadded in product(found("%z", r"(Z|[+-]\d\d:?\d\d)$"), cases, paddings):
         yield Dated(date_format, unpadded, case, places, zone)

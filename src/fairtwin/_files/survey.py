@@ -1,7 +1,7 @@
 """One pass over a column of text, which counts what its cells look like."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -68,19 +68,19 @@ MARKED = {".": ("point", "point or thousands"), ",": ("comma", "comma or thousan
 class Survey:
     """What a column's cells look like."""
 
+    place: Callable[[int], str]  # Says where the row at a position is.
     codes: Collection[str] = ()  # Words that mean a missing value.
     thousands: str | None = None
     sentinels: Collection[str] = ()  # Numbers that mean one.
     rows: int = 0
+    clean: bool = True  # No cell is missing, or needs tidying.
     counts: Counter[str] = field(default_factory=Counter)  # Cells, by shape.
     variety: Counter[str] = field(default_factory=Counter)  # Most distinct cells in one chunk, by shape.
     numbers: Counter[str] = field(default_factory=Counter)  # Numbers, bare or in amounts, by their shape.
-    first: dict[str, tuple[int, str]] = field(default_factory=dict)  # Row and text, by shape of either sort.
+    first: dict[str, tuple[int, str]] = field(default_factory=dict)  # Position and text, by any shape.
     units: dict[str, tuple[int, str]] = field(default_factory=dict)  # The same by unit, with "" for none.
     missing: Counter[str] = field(default_factory=Counter)  # Cells, by spelling.
-    levels: Counter[str] = field(default_factory=Counter)  # Cells, by text, until there are too many.
-    spellings: dict[str, str] = field(default_factory=dict)  # Each level's usual cell, spaces and all.
-    varied: bool = False  # Whether some level has cells with different spaces.
+    spellings: Counter[tuple[str, str]] = field(default_factory=Counter)  # By text and cell, unless too many.
     sample: list[str] = field(default_factory=list)  # Cells from all over the column, spaces and all.
     widths: set[int] = field(default_factory=set)  # The least and greatest lengths of whole numbers.
 
@@ -90,31 +90,28 @@ class Survey:
         distinct = pa.table({"raw": raw, "text": tidy(raw), "count": found.field("counts")})
         absent = pc.is_in(distinct["text"], pa.array(["", *self.codes]))
         undefined = pc.is_in(distinct["text"], pa.array(["nan", "NaN", "NAN"]))
-        _tally(self.missing, distinct.filter(pc.or_(absent, undefined)), "raw")
+        for row in distinct.filter(pc.or_(absent, undefined)).to_pylist():
+            self.missing[row["raw"]] += row["count"]
         distinct = distinct.filter(pc.invert(absent))
+        self.clean &= distinct["text"].equals(pa.chunked_array([raw]))
         if distinct.num_rows:
-            self._add_levels(distinct)
+            for row in distinct[: 2 * MAX_LEVELS].to_pylist() if len(self.spellings) <= MAX_LEVELS else ():
+                self.spellings[row["text"], row["raw"]] += row["count"]
             self._add_sample(distinct["raw"])
             self._add_shapes(_with_text(distinct, ungrouped(distinct["text"], self.thousands)), cells)
         self.rows += len(cells)
 
-    def _add_levels(self, distinct: pa.Table) -> None:
-        if len(self.levels) <= MAX_LEVELS:
-            some = distinct.slice(0, 2 * MAX_LEVELS)
-            _tally(self.levels, some, "text")
-            rarest_first = some.sort_by("count").to_pydict()
-            pairs = list(zip(rarest_first["text"], rarest_first["raw"], strict=True))
-            self.spellings = dict(pairs) | self.spellings
-            self.varied |= any(self.spellings[text] != cell for text, cell in pairs)
+    @property
+    def levels(self) -> list[str]:
+        """The different texts that were kept, in order of appearance."""
+        return list(dict.fromkeys(text for text, _ in self.spellings))
 
     def _add_sample(self, raw: pa.ChunkedArray) -> None:
         count = min(SAMPLE_CELLS // 16 if self.sample else SAMPLE_CELLS, len(raw))
         lengths = pc.binary_length(raw).to_numpy()
         places = [*np.linspace(0, len(raw) - 1, count).astype(int), lengths.argmin(), lengths.argmax()]
-        self.sample += [
-            *raw.take(places).to_pylist(),
-            pc.min(raw).as_py(),
-        ]  # The least has a sign, if any has.
+        least = pc.min(raw).as_py()  # It has a sign, if any has.
+        self.sample += [*raw.take(places).to_pylist(), least]
 
     def _add_shapes(self, distinct: pa.Table, cells: pa.Array) -> None:
         for shape, part in _by_shape(distinct, _PLAIN_SHAPES):
@@ -127,7 +124,7 @@ class Survey:
                 if "" not in self.units:  # Zero is the same in any unit.
                     neutral = pc.is_in(part["text"], pa.array(["0", "nan", "NaN", *self.sentinels]))
                     if (bare := part.filter(pc.invert(neutral))).num_rows:
-                        self.units[""] = self._place(bare, cells)
+                        self.units[""] = self._first_of(bare, cells)
 
     def _add_others(self, distinct: pa.Table, cells: pa.Array) -> None:
         digits = pc.match_substring_regex(distinct["text"], r"\p{Nd}")
@@ -149,23 +146,23 @@ class Survey:
             self._count("amount", amounts, cells)
         for shape, part in _by_shape(amounts, NUMBER_SHAPES):
             self.numbers[str(shape)] += pc.sum(part["count"]).as_py()
-            self.first.setdefault(str(shape), self._place(part, cells))
+            self.first.setdefault(str(shape), self._first_of(part, cells))
         for unit in units.unique().to_pylist()[:MOST_UNITS]:
             if unit not in self.units and len(self.units) < MOST_UNITS:
-                self.units[unit] = self._place(amounts.filter(pc.equal(units, unit)), cells)
+                self.units[unit] = self._first_of(amounts.filter(pc.equal(units, unit)), cells)
         return sound
 
     def _count(self, shape: str, distinct: pa.Table, cells: pa.Array) -> None:
         self.counts[shape] += pc.sum(distinct["count"]).as_py()
         self.variety[shape] = max(self.variety[shape], distinct.num_rows)
         if shape not in self.first:
-            self.first[shape] = self._place(distinct, cells)
+            self.first[shape] = self._first_of(distinct, cells)
         if shape in ("whole", "padded", "long", "exponent"):
             self.widths |= set(pc.min_max(pc.utf8_length(distinct["text"])).as_py().values())
 
-    def _place(self, distinct: pa.Table, cells: pa.Array) -> tuple[int, str]:
+    def _first_of(self, distinct: pa.Table, cells: pa.Array) -> tuple[int, str]:
         cell = distinct["raw"][0]
-        return self.rows + pc.index(cells, cell).as_py() + 1, cell.as_py().strip()
+        return self.rows + pc.index(cells, cell).as_py(), cell.as_py().strip()
 
     def only(self, *shapes: str) -> bool:
         return set(self.counts) <= set(shapes)
@@ -178,16 +175,15 @@ class Survey:
         return sorted(set(self.counts) - set(shapes), key=self.first.__getitem__)
 
     def example(self, shape: str) -> str:
-        return located(self.first[shape])
+        return self.located(self.first[shape])
+
+    def located(self, found: tuple[int, str]) -> str:
+        return f"{found[1][:60]!r} in {self.place(found[0])}"
 
     def texts(self) -> list[str]:
         """Return the different cells that were kept, without those that mean a missing value."""
         kept = dict.fromkeys((*self.levels, *(cell.strip() for cell in self.sample)))
         return [text for text in kept if text not in self.sentinels]
-
-
-def located(place: tuple[int, str]) -> str:
-    return f"{place[1][:60]!r} in data row {place[0]:,}"
 
 
 def _by_shape(distinct: pa.Table, shapes: Mapping[str, str]) -> Iterator[tuple[str | None, pa.Table]]:
@@ -213,8 +209,3 @@ def _any_of(shapes: Mapping[str, str]) -> str:
 
 def _with_text(distinct: pa.Table, text: pa.Array) -> pa.Table:
     return distinct.set_column(1, "text", text)
-
-
-def _tally(counter: Counter[str], distinct: pa.Table, key: str) -> None:
-    for text, count in zip(distinct[key].to_pylist(), distinct["count"].to_pylist(), strict=True):
-        counter[text] += count

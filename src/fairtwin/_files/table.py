@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from fairtwin._files import value_types
 from fairtwin._files.imitation import Speller
 from fairtwin._files.opening import open_source
 from fairtwin._files.parsing import Reading
-from fairtwin._files.source import Layout, Needs, Source, column_names
+from fairtwin._files.source import CHUNK_ROWS, Layout, Needs, Source, ahead, column_names
 from fairtwin._files.survey import Survey
 from fairtwin._files.text import as_text
 from fairtwin._limits import STREAM_ROWS
@@ -58,7 +59,11 @@ class Table:
         self._spellers = {name: Speller(typist.reading(name, one), one) for name, one in self.surveys.items()}
         self.decimal, self.notes = typist.decimal, [*source.notes, *typist.notes]
         self.types = self._declared | {name: one.reading.type for name, one in self._spellers.items()}
-        self._key = needs.key if needs.key in self.names else None  # Until it has been checked.
+        if needs.key in self.names:
+            some = islice(self._cells(), STREAM_ROWS // CHUNK_ROWS + 1)
+            _warn_of_repeated_ids(
+                needs.key, pa.chunked_array([self._values(part, needs.key) for part in some])
+            )
 
     def _require_columns(self) -> None:
         needs = self._needs
@@ -76,7 +81,8 @@ class Table:
         codes = self._needs.missing_codes
         texts = [str(code).strip() for code in (*codes.get(None, ()), *codes.get(name, ()))]
         numbers = [text for text in texts if re.fullmatch(r"-?\d+([.,]\d+)?", text)]
-        return Survey([text for text in texts if text not in numbers], self._layout.thousands, numbers)
+        words = [text for text in texts if text not in numbers]
+        return Survey(self.source.place, words, self._layout.thousands, numbers)
 
     def _retyped(self) -> set[str]:
         """Return the columns of a typed file that must be read as a text file's are."""
@@ -97,7 +103,7 @@ class Table:
 
     def _survey(self, advance: Callable[[int], None]) -> int:
         rows = 0
-        for cells in self._cells():
+        for cells in ahead(self._cells()):
             rows += cells.num_rows
             for name, survey in self.surveys.items():
                 survey.add(_text(cells, name))
@@ -121,41 +127,43 @@ class Table:
     def _refuse_totals(self, last: dict[str, str], row: int) -> None:
         """A row of totals would otherwise pass for a person, or for a group of one."""
         name, text = next(((name, cell.strip()) for name, cell in last.items() if cell.strip()), ("", ""))
-        if TOTALS.fullmatch(text) and self.surveys[name].levels[text] <= 1:
+        if TOTALS.fullmatch(text) and self.surveys[name].spellings[text, last[name]] <= 1:
             raise FairtwinError(
-                f"The last row of {self.source.label}, data row {row:,}, starts with {text!r}, so it is not "
-                "a person. Remove it."
+                f"The last row of {self.source.label}, {self.source.place(row - 1)}, starts with {text!r}, "
+                "so it is not a person. Remove it."
             )
 
     def _cells(self) -> Iterator[pa.Table]:
         return (cells.rename_columns(self.names) for cells in self.source.read())
 
     def chunks(self) -> Iterator[Chunk]:
-        ids: list[pa.Array] = []
-        for chunk in map(self._typed, self._cells()):
-            if self._key and sum(map(len, ids)) < STREAM_ROWS:
-                ids.append(_text(chunk.frame, self._key))
-            yield chunk
-        if self._key:
-            _warn_of_repeated_ids(self._key, pa.chunked_array(ids))
-            self._key = None
+        return ahead(map(self._typed, self._cells()))
 
     def whole(self) -> Chunk:
         chunks = list(self.chunks())
         return Chunk(pa.concat_tables(c.cells for c in chunks), pa.concat_tables(c.frame for c in chunks))
 
     def _typed(self, cells: pa.Table) -> Chunk:
-        columns = dict(zip(self.names, cells.columns, strict=True))
-        for name, speller in self._spellers.items():
-            text = _text(cells, name)
-            try:
-                columns[name] = speller.reading.parse(text) if self._parsed(name) else _or_null(text)
-            except ValueError as error:
-                cause = str(error).split(". You might")[0].splitlines()[0]
-                raise FairtwinError(f"Column {name!r} has a cell that cannot be read: {cause}") from None
+        frame = (
+            pa.table({name: self._values(cells, name) for name in self.names}) if self._spellers else cells
+        )
         # The library would take a copy of a column in use for one that stays as it is.
         copies = [name for name, first in self.repeats.items() if first in self._needs.used]
-        return Chunk(cells, (pa.table(columns) if self._spellers else cells).drop_columns(copies))
+        return Chunk(cells, frame.drop_columns(copies))
+
+    def _values(self, cells: pa.Table, name: str) -> pa.Array:
+        if name not in self._spellers:
+            return cells[name].combine_chunks()
+        text = _text(cells, name)
+        if self.types[name] == pa.string() and self.surveys[name].clean:
+            return text
+        try:
+            if self._parsed(name):
+                return self._spellers[name].reading.parse(text)
+            return pc.if_else(pc.equal(text, ""), None, text)
+        except ValueError as error:
+            cause = str(error).split(". You might")[0].splitlines()[0]
+            raise FairtwinError(f"Column {name!r} has a cell that cannot be read: {cause}") from None
 
     def _parsed(self, name: str) -> bool:
         """Whether a column's cells are interpreted. Text that nothing needs is not even trimmed."""
@@ -178,7 +186,7 @@ class Table:
         view.source = replace(
             self.source,
             header=[self.source.header[at] for at in places],
-            originals=[[row[at] for at in places] for row in self.source.originals],
+            originals=self.source.originals and [self.source.originals[at] for at in places],
         )
         return view
 
@@ -244,12 +252,13 @@ class Table:
 
 
 def _warn_of_repeated_ids(name: str, ids: pa.ChunkedArray) -> None:
-    counts = pc.value_counts(ids)
-    if len(shared := counts.filter(pc.greater(counts.field("counts"), 1))):
-        first, count = shared[0]["values"].as_py(), shared[0]["counts"].as_py()
+    values = ids.to_pandas(integer_object_nulls=True)  # pandas finds repeats several times sooner than Arrow.
+    if (again := values.duplicated().to_numpy()).any():
+        first = ids[int(again.argmax())]
+        count = pc.sum(pc.equal(ids, first)).as_py() if first.is_valid else ids.null_count
         warn(
-            f"{len(ids) - len(counts):,} of {len(ids):,} rows repeat an id of column {name!r}: the first, "
-            f"{'a blank' if first is None else repr(first)}, stands in {count:,} rows.",
+            f"{again.sum():,} of {len(ids):,} rows repeat an id of column {name!r}: the first, "
+            f"{repr(str(first)) if first.is_valid else 'a blank'}, stands in {count:,} rows.",
             "Each row still counts, and rows with one id share their random draws. That is right only if "
             "they are records of one person. Otherwise remove the copies, or correct the ids.",
         )
@@ -257,10 +266,6 @@ def _warn_of_repeated_ids(name: str, ids: pa.ChunkedArray) -> None:
 
 def _text(cells: pa.Table, name: str) -> pa.Array:
     return as_text(cells[name].combine_chunks())
-
-
-def _or_null(text: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(text, ""), None, text)
 
 
 def is_text(declared: pa.DataType) -> bool:

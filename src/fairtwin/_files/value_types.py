@@ -13,7 +13,7 @@ from fairtwin._errors import FairtwinError, Phrase
 from fairtwin._files import dates
 from fairtwin._files.parsing import Reading, compact_width
 from fairtwin._files.source import Layout, Needs
-from fairtwin._files.survey import MARKED, NUMBER_SHAPES, NUMBERS, WHOLES, Survey, located
+from fairtwin._files.survey import MARKED, NUMBER_SHAPES, NUMBERS, WHOLES, Survey
 from fairtwin._files.text import CURRENCY
 from fairtwin._table.kinds import MOSTLY, kind_option, mostly_numbers, spelled_alike
 
@@ -129,9 +129,6 @@ class Typist:
             _refuse_near_twins(name, survey.levels)
         return found
 
-    def _plain(self, found: pa.DataType) -> Reading:
-        return Reading(found, self.decimal, self.layout.thousands)
-
     def _evident(self, survey: Survey) -> Reading | None:
         """Return the reading that holds every cell without loss, if there is one besides text."""
         spaced = ["amount"] if self.layout.thousands in (" ", "'") and set(survey.units) <= {""} else []
@@ -146,7 +143,9 @@ class Typist:
             (["time", "duration"], pa.duration("us")),
         ):
             if survey.counts and survey.only(*shapes, *spaced) and set(survey.numbers) <= set(shapes):
-                reading = replace(self._plain(found), unit="" if survey.counts["amount"] else None)
+                reading = Reading(
+                    found, self.decimal, self.layout.thousands, "" if survey.counts["amount"] else None
+                )
                 return None if found == pa.float64() and _merges_codes(reading, survey) else reading
         return None
 
@@ -296,7 +295,8 @@ class Typist:
         (unit, place), *others = sorted(survey.units.items(), key=lambda entry: entry[1])
         if others:
             raise FairtwinError(
-                f"Column {name!r} mixes units: it has {located(place)} and {located(others[0][1])}.",
+                f"Column {name!r} mixes units: it has {survey.located(place)} and "
+                f"{survey.located(others[0][1])}.",
                 Phrase("Write all its cells in one unit.{}", advice),
             )
         if unit:
