@@ -6,6 +6,7 @@ import gzip
 import io
 import zipfile
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -452,3 +453,17 @@ def test_repeated_ids_are_counted_before_any_work(saved):
         open_table(saved("id,pay\n7,1\n8,2\n 7,3\n"), Layout(), Needs(labels=["id"], key="id")),
     ):
         pass
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [2**60, None, 2**60 + 1, None],
+        [1, np.nan, 2, np.nan],
+        pa.array(["a", None, "b", None]).dictionary_encode(),
+    ],
+)
+def test_blank_ids_of_any_type_count_as_repeats(tmp_path, ids):
+    pq.write_table(pa.table({"id": ids}), tmp_path / "t.parquet")
+    with pytest.warns(FairtwinWarning, match="1 of 4 rows repeat .* a blank, stands in 2 rows"):
+        read(tmp_path / "t.parquet", ["id"], {"key": "id"})

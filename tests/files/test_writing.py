@@ -255,3 +255,9 @@ def test_no_room_for_a_copy_is_not_blamed_on_the_table(tmp_path, without_room):
     (packed := tmp_path / "in.csv.xz").write_bytes(lzma.compress((tmp_path / "in.csv").read_bytes()))
     for path, layout in ((packed, Layout()), (tmp_path / "in.csv", Layout(encoding="cp1252"))):
         assert without_room(partial(rewrite, path, tmp_path / "o.csv", None, layout)) == tempfile.gettempdir()
+
+
+def test_columns_with_nothing_in_them_are_written_as_empty_cells(tmp_path):
+    table = pa.table({"pay": [1], "none": [None], "text": pa.array([None], pa.large_string()), "blank": [""]})
+    pq.write_table(table, tmp_path / "in.parquet")
+    assert rewrite(tmp_path / "in.parquet", tmp_path / "o.csv", pay=[2]).read_text().splitlines()[1] == "2,,,"

@@ -253,12 +253,11 @@ class Table:
 
 def _warn_of_repeated_ids(name: str, ids: pa.ChunkedArray) -> None:
     values = ids.to_pandas(integer_object_nulls=True)  # pandas finds repeats several times sooner than Arrow.
-    if (again := values.duplicated().to_numpy()).any():
-        first = ids[int(again.argmax())]
-        count = pc.sum(pc.equal(ids, first)).as_py() if first.is_valid else ids.null_count
+    if len(again := values[values.duplicated()]):
+        first = "a blank" if again.isna().iloc[0] else repr(str(again.iloc[0]))
         warn(
-            f"{again.sum():,} of {len(ids):,} rows repeat an id of column {name!r}: the first, "
-            f"{repr(str(first)) if first.is_valid else 'a blank'}, stands in {count:,} rows.",
+            f"{len(again):,} of {len(ids):,} rows repeat an id of column {name!r}: the first, {first}, "
+            f"stands in {values.isin(again.iloc[:1]).sum():,} rows.",
             "Each row still counts, and rows with one id share their random draws. That is right only if "
             "they are records of one person. Otherwise remove the copies, or correct the ids.",
         )
