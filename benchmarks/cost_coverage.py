@@ -12,13 +12,10 @@ import numpy as np
 
 from benchmarks.jobs import yardstick
 from fairtwin import FairtwinWarning
-from fairtwin._audit.inputs.clusters import Clusters
-from fairtwin._audit.inputs.expected import Expectation
-from fairtwin._audit.inputs.favourable import Outcome
-from fairtwin._audit.inputs.roster import Roster
-from fairtwin._audit.inputs.study import Study
+from fairtwin._audit.outcome import Outcome
 from fairtwin._audit.sections.gaps import Gap
 from fairtwin._audit.sections.pay import Remedy
+from fairtwin._audit.study import Study
 
 
 def measured(effect, rows, seed):
@@ -26,13 +23,11 @@ def measured(effect, rows, seed):
     case = yardstick("planted").payroll(effect, seed, rows)
     adapter = yardstick("run").adapter_for(case, seed).set_params(n_jobs=1)
     # The audit's own steps, without the sections that the cost does not need.
-    roster = Roster.of(adapter, case.train, np.ones(len(case.train)))
-    study = Study.of(adapter, case.train, None, roster, Clusters.of(case.train, None, None, roster.codes))
-    outcome = Outcome.of(roster, "high")
-    remedy = Remedy.of(Gap(study, outcome), Expectation.of(study, outcome, None, None))
+    study = Study(adapter, case.train)
+    remedy = Remedy.of(Gap(study, Outcome.of(study, "high")))
     losses = (case.truth[case.outcome] - case.train[case.outcome]).to_numpy()
     truths = (remedy.cost, np.maximum(losses, 0).sum()), (remedy.net, losses.sum())
-    paid = case.train[case.outcome][roster.codes > 0].sum()
+    paid = case.train[case.outcome][study.codes > 0].sum()
     return 100 / paid * np.array([[found.low, truth, found.high] for found, truth in truths])
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from fairtwin._audit.estimating.decomposition import Split
-from fairtwin._table.design import Variable
+from fairtwin._audit.split import Split
+from fairtwin._stats.design import Variable
 
 PARTS = ("direct", "indirect", "spurious")
 CASES = [

@@ -9,11 +9,12 @@ if TYPE_CHECKING:
     from fairtwin._adaptation.structural import StructuralModel
     from fairtwin._adaptation.transformer import FairAdapter
     from fairtwin._audit.explanation import explain
-    from fairtwin._audit.impact import ImpactReport, impact
     from fairtwin._audit.report import Report
     from fairtwin._audit.run import audit
     from fairtwin._graph.graph import CausalGraph
-    from fairtwin._pay import PayStudy, pay_study
+    from fairtwin._impact.run import ImpactReport, impact
+    from fairtwin._pay.run import pay_study
+    from fairtwin._pay.study import PayStudy
     from fairtwin._prediction.bootstrap import bootstrap
     from fairtwin._prediction.predictors import FairClassifier, FairRegressor
     from fairtwin._prediction.repaired import RepairedClassifier, RepairedRegressor
@@ -47,8 +48,8 @@ _HOMES = {
     "FairAdapter": "_adaptation.transformer",
     "FairClassifier": "_prediction.predictors",
     "FairRegressor": "_prediction.predictors",
-    "PayStudy": "_pay",
-    "ImpactReport": "_audit.impact",
+    "PayStudy": "_pay.study",
+    "ImpactReport": "_impact.run",
     "Report": "_audit.report",
     "RepairedClassifier": "_prediction.repaired",
     "RepairedRegressor": "_prediction.repaired",
@@ -56,9 +57,9 @@ _HOMES = {
     "audit": "_audit.run",
     "bootstrap": "_prediction.bootstrap",
     "explain": "_audit.explanation",
-    "impact": "_audit.impact",
+    "impact": "_impact.run",
     "load": "_prediction.storage",
-    "pay_study": "_pay",
+    "pay_study": "_pay.run",
 }
 _MODULES = ("compat", "datasets", "learners", "metrics", "plot")
 

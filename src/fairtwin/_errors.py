@@ -47,6 +47,10 @@ class _Explained(Exception):
 class FairtwinError(_Explained, ValueError):
     """The input cannot be used. The message says why, and what to do."""
 
+    def within(self, place: str) -> "FairtwinError":
+        """Return the same error, told where it arose."""
+        return FairtwinError(Phrase("{}: {}", place, self.cause), self.remedy)
+
 
 class FairtwinWarning(_Explained, UserWarning):
     """The result stands, but something limits how far it can be trusted."""

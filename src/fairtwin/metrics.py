@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairtwin._errors import FairtwinError, suggestion
-from fairtwin._table.design import pooled
+from fairtwin._stats.design import Variable, pooled
 from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.groups import group_codes
 from fairtwin._table.weights import checked_weights
@@ -296,7 +296,11 @@ def _held_out_auc(table: pd.DataFrame, member: np.ndarray, weights: np.ndarray) 
 
     if table.columns.empty:
         return 0.5
-    values, nominal = map(np.array, zip(*(_ranks(column) for _, column in table.items()), strict=True))
+    columns = [Variable.of(cells) for _, cells in table.items()]
+    values = np.array(
+        [pooled(one.values, _LEAK_LEVELS) if one.nominal else one.values for one in columns], float
+    )
+    nominal = np.array([one.nominal for one in columns])
     large = len(table) > 5000
     folds = np.arange(len(table)) % (2 if large else 4)
     aucs = []
@@ -321,17 +325,6 @@ def _held_out_auc(table: pd.DataFrame, member: np.ndarray, weights: np.ndarray) 
             roc_auc_score(member[test], judge.decision_function(features[test]), sample_weight=weights[test])
         )
     return max(0.5, float(np.mean(aucs)))
-
-
-def _ranks(column: pd.Series) -> tuple[np.ndarray, bool]:
-    """Code a column for trees, which need only its order, and say whether it has none."""
-    kind = pd.api.types.infer_dtype(column, skipna=True)
-    if kind in ("mixed", "mixed-integer", "unknown-array"):
-        column = column.astype(object).map(str, na_action="ignore")
-    elif kind not in ("string", "bytes", "categorical") or getattr(column.dtype, "ordered", False):
-        codes = pd.factorize(column, sort=True)[0]
-        return np.where(codes < 0, np.nan, codes), False
-    return pooled(pd.factorize(column, use_na_sentinel=False)[0], _LEAK_LEVELS).astype(np.float64), True
 
 
 def _numbers(name: str, values: ArrayLike, n_rows: int | None = None) -> np.ndarray:

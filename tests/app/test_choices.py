@@ -1,7 +1,7 @@
 """From a table and a user's answers to a command's options, and back."""
 
+import pickle
 import tomllib
-from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 
@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from fairtwin._app import options_file, order
 from fairtwin._app.answers import Sheet
-from fairtwin._app.jobs import JOBS
-from fairtwin._app.overview import Overview
-from fairtwin._app.wording import LABELS, Problem, in_plain_words
+from fairtwin._app.options_file import Recipe
+from fairtwin._app.wording import Problem, in_plain_words
 from fairtwin._app.work import columns, tasks
-from fairtwin._cli.flags import COMMANDS, READING
 from fairtwin._errors import FairtwinError, Phrase
+from fairtwin._options.commands import COMMANDS
+from fairtwin._options.shared import READING
 
 
 @pytest.fixture
@@ -28,8 +28,7 @@ def described(tmp_path, monkeypatch):
             table.to_parquet(name)
         else:
             table.to_csv(name, index=False)
-        text = options_file.written("adapt", name, reading)
-        return Overview.from_plain(tasks.describe("adapt", str(tmp_path / name), text)["overview"])
+        return tasks.describe(Recipe("adapt", tmp_path / name, reading))["overview"]
 
     return describe
 
@@ -44,8 +43,8 @@ def test_each_column_has_its_kind_its_missing_cells_and_its_levels(described, pa
         "salary": "count",
     }
     assert {c.name: c.missing for c in table.columns.values() if c.missing} == {"grade": 5, "age": 2}
-    assert table.columns["sex"].levels == payroll.sex.value_counts().to_dict()
-    assert Overview.from_plain(asdict(table)) == table
+    assert table.columns["sex"].commonest == payroll.sex.value_counts().to_dict()
+    assert pickle.loads(pickle.dumps(table)) == table
 
 
 def test_a_column_that_cannot_be_read_hides_no_other(described, payroll):
@@ -58,11 +57,10 @@ def test_a_number_that_could_be_read_in_two_ways_is_not_shown_as_one(tmp_path, d
     (path := tmp_path / "lohn.csv").write_text("sex;bonus\nm;1.200\nw;2.400\nw;3.100\n")
 
     def bonus(**reading):
-        text = options_file.written("adapt", path.name, reading)
-        return Overview.from_plain(tasks.describe("adapt", str(path), text)["overview"]).columns["bonus"]
+        return tasks.describe(Recipe("adapt", path, reading))["overview"].columns["bonus"]
 
     assert ["thousands", "."] in bonus().problem.options
-    assert bonus(thousands=".").examples == ["1200", "2400", "3100"]
+    assert list(bonus(thousands=".").commonest) == ["1200", "2400", "3100"]
 
 
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS"])
@@ -72,9 +70,8 @@ def test_a_table_past_a_limit_is_sent_to_the_command_line(described, payroll, mo
 
 
 def test_every_question_and_every_way_of_reading_is_an_option_with_a_label():
-    for name, job in JOBS.items():
-        assert {question.name for question in job.questions} <= COMMANDS[name].options.keys() & LABELS.keys()
-    assert {option.name for option in READING} <= LABELS.keys()
+    asked = [option for command in COMMANDS.values() for option in command.asked]
+    assert [option.name for option in (*asked, *READING) if not (option.label and option.help)] == []
 
 
 def test_a_suggestion_is_marked_until_it_is_changed_and_a_blank_stays_blank(described, payroll):
@@ -122,7 +119,7 @@ def test_a_new_outcome_goes_last_in_place_of_the_old(described, payroll):
         ("pay", {"baseline": "M", "factors": ["gone"]}, {"baseline": "not among", "factors": "no column"}),
         ("pay", {"category": "sex", "protected": "sex"}, {"category": "one role", "protected": "one role"}),
         ("impact", {"groups": []}, {"groups": "at least one", "selected": "or a score"}),
-        ("audit", {"scores": "age", "threshold": "nan"}, {"threshold": "Type a number"}),
+        ("audit", {"scores": "age", "threshold": "nan"}, {"threshold": "Type a finite number"}),
     ],
 )
 def test_each_fault_is_told_at_its_own_question(described, payroll, job, stored, problems):
@@ -161,7 +158,7 @@ def test_a_message_names_controls_and_leaves_the_users_own_words_alone():
 
 
 @given(st.lists(st.text(min_size=1), min_size=3, max_size=3, unique=True), st.floats(0, 1e9))
-def test_any_names_come_back_from_the_options_file(tmp_path_factory, names, budget):
+def test_any_names_come_back_from_the_options_file(names, budget):
     values = {
         "protected": names[0],
         "baseline": names[1],
@@ -170,9 +167,8 @@ def test_any_names_come_back_from_the_options_file(tmp_path_factory, names, budg
         "budget": budget,
     }
     values |= {"kinds": {names[0]: names}, "missing_codes": {None: ["?"], "age": names}, "header_row": 2}
-    path = tmp_path_factory.getbasetemp() / "round-trip.toml"
-    path.write_text(options_file.written("pay", "people.csv", values), encoding="utf-8")
-    assert options_file.read(path, "saved.toml") == ("pay", values, [])
+    text = Recipe("pay", Path("people.csv"), values).text
+    assert options_file.read(text.encode(), "saved.toml") == ("pay", values, [])
 
 
 def test_an_options_file_names_no_file_that_the_app_would_open(tmp_path):
@@ -180,7 +176,7 @@ def test_an_options_file_names_no_file_that_the_app_would_open(tmp_path):
         'model = "model.pkl"\nadapter = "a.fairtwin"\ngraph = "g.dag"\nscores = "s.csv"\nseed = 3\n'
         'export_twins = "x.csv"\njson = "y.json"\nmax_gap = 0.1\ncompare = ["h.dag"]\n'
     )
-    job, options, left_out = options_file.read(path, path.name)
+    job, options, left_out = options_file.read(path.read_bytes(), path.name)
     assert (job, options) == ("audit", {"seed": 3})
     assert set(left_out) == {"model", "adapter", "graph", "scores", "export_twins", "max_gap", "compare"}
 
@@ -189,11 +185,11 @@ def test_the_file_of_init_opens_and_a_broken_one_is_called_by_its_own_name(descr
     table = described(payroll)
     command_line("init people.csv --baseline Male")
     path = Path(options_file.NAME)
-    job, options, _ = options_file.read(path, "mine.toml")
+    job, options, _ = options_file.read(path.read_bytes(), "mine.toml")
     assert Sheet(job, options, table).options({})["tiers"] == tomllib.loads(path.read_text())["tiers"]
     path.write_text("# Nothing.")
     with pytest.raises(Problem, match="holds no choices"):
-        options_file.read(path, "mine.toml")
+        options_file.read(path.read_bytes(), "mine.toml")
     path.write_text("protectd = 1")
     with pytest.raises(Problem, match=r"^mine\.toml has the unknown option “protectd”"):
-        options_file.read(path, "mine.toml")
+        options_file.read(path.read_bytes(), "mine.toml")

@@ -90,7 +90,7 @@ def test_a_port_in_use_and_an_impossible_one_get_a_message(command_line):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert "Give another --port" in command_line(f"app --no-browser --port {port}", 2)
-    assert "at most 65535" in command_line("app --port 70000", 2)
+    assert "from 0 to 65535" in command_line("app --port 70000", 2)
 
 
 def test_without_the_extra_it_says_what_to_install(command_line, monkeypatch):

@@ -1,9 +1,23 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from fairtwin import FairAdapter, audit
 from fairtwin.datasets import make_hiring, make_pay
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """As in an audit. On these small tables, more threads only spin."""
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def no_leak_check(monkeypatch):
+    """Half of a small audit's time goes to this check, which has tests of its own."""
+    monkeypatch.setattr("fairtwin.metrics.leak", lambda *_, **__: 0.0)
 
 
 @pytest.fixture(scope="session")

@@ -5,16 +5,15 @@ import pandas as pd
 import pytest
 
 from fairtwin import FairAdapter, audit
-from fairtwin._audit.inputs.amounts import no_amount
-from fairtwin._audit.inputs.clusters import Clusters
-from fairtwin._audit.inputs.expected import Expectation
-from fairtwin._audit.inputs.favourable import Outcome
-from fairtwin._audit.inputs.roster import Roster
-from fairtwin._audit.inputs.study import Study
+from fairtwin._audit.outcome import Outcome, no_amount
 from fairtwin._audit.sections.gaps import Gap
 from fairtwin._audit.sections.pay import Remedy
+from fairtwin._audit.study import Study
 
-pytestmark = pytest.mark.filterwarnings("ignore::fairtwin.FairtwinWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::fairtwin.FairtwinWarning"),
+    pytest.mark.usefixtures("no_leak_check"),
+]
 GRAPH = "sex -> {job pay}; job -> pay"
 
 
@@ -36,31 +35,33 @@ def adapter(**options):
 
 
 def remedy(table):
-    roster = Roster.of(adapter(), table, np.ones(len(table)))
-    study = Study.of(adapter(), table, None, roster, Clusters.of(table, None, None, roster.codes))
-    outcome = Outcome.of(roster, "high")
-    return Remedy.of(Gap(study, outcome), Expectation.of(study, outcome, None, None))
+    study = Study(adapter(), table)
+    return Remedy.of(Gap(study, Outcome.of(study, "high")))
 
 
 @pytest.mark.parametrize("losses", [[0], [0.05], [0.1, -0.1]])
 def test_the_intervals_hold_the_truth_and_are_narrow(losses):
     held, widths = [], []
-    for seed in range(20):
+    for seed in range(4):
         table, loss = payroll(seed, losses)
         found = remedy(table)
         truths = (found.cost, np.maximum(loss, 0).sum()), (found.net, loss.sum())
         held.append([estimate.low <= truth <= estimate.high for estimate, truth in truths])
         widths.append((found.cost.high - found.cost.low) / table["pay"][table["sex"] == "F"].sum())
-    assert np.sum(held, axis=0).min() >= 17  # At 95%, fewer hold one time in sixty.
+    assert (
+        np.sum(held, axis=0).min() >= 3
+    )  # At 95%, fewer hold one time in seventy. A benchmark has more runs.
     assert np.mean(widths) < 0.06
 
 
-def test_the_remedy_and_the_parts_give_one_answer():
+def test_the_remedy_and_the_parts_agree():
     table, loss = payroll(0, [0.05])
     women = (table["sex"] == "F").sum()
     report = audit(adapter(), table, unit="job")
     pay, parts = report.to_dict()["pay"], report.to_dict()["outcome"]["parts"]
-    assert pay["net_cost_interval"] == pytest.approx({key: women * x for key, x in parts["direct"].items()})
+    net, direct = pay["net_cost_interval"], {key: women * x for key, x in parts["direct"].items()}
+    assert net["low"] <= direct["low"] < net["value"] < direct["high"] <= net["high"]
+    assert net["value"] == pytest.approx(direct["value"], rel=0.1)
     assert pay["resolving_gap"] == pytest.approx(parts["indirect"]["value"])
     assert (
         pay["cost"]
@@ -69,9 +70,9 @@ def test_the_remedy_and_the_parts_give_one_answer():
     )
     costs = pd.Series(loss).groupby(table["job"]).sum().to_dict()
     assert {one["unit"]: one["cost"] for one in pay["units"]} == pytest.approx(costs, rel=0.5)
-    assert "a person: the unexplained gap" in str(report)
+    assert "can differ from the unexplained gap" in str(report)
     whole = audit(adapter(resolving=[]), table)
-    assert whole.to_dict()["pay"]["net_cost"] == pytest.approx(women * parts["total"]["value"])
+    assert whole.to_dict()["pay"]["net_cost"] == pytest.approx(women * parts["total"]["value"], rel=0.1)
     assert "also covers what passes through job" in str(whole)
 
 

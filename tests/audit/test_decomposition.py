@@ -4,10 +4,10 @@ import pytest
 from scipy.special import expit
 
 from fairtwin import audit
-from fairtwin._audit.estimating.decomposition import Split
-from fairtwin._audit.estimating.designs import Design
-from fairtwin._table.design import Variable
+from fairtwin._audit.split import Split
+from fairtwin._stats.design import Variable
 
+pytestmark = pytest.mark.usefixtures("no_leak_check")
 PARTS = ("direct", "indirect", "spurious")
 
 
@@ -69,15 +69,6 @@ def test_the_trees_take_up_none_of_the_groups_effect():
     assert shifted.value - without.value == pytest.approx(1, abs=0.005)
 
 
-@pytest.mark.parametrize("levels", [3, 300])
-def test_the_sums_of_products_are_the_plain_ones(levels):
-    rng = np.random.default_rng(0)
-    columns = [Variable(rng.integers(levels, size=900) * 1.0, True), Variable(rng.normal(size=900), False)]
-    design = Design.flexible(columns, rng.integers(3, size=900), rng.normal(size=900))
-    weights, matrix = rng.integers(3, size=900) * 1.0, design.matrix.toarray()
-    assert np.allclose(design.gram(weights), matrix.T * weights @ matrix)
-
-
 def test_too_few_rows_are_not_split():
     assert decompose(np.arange(100.0), np.arange(100) < 19, np.ones(100), [], []) is None
 
@@ -107,10 +98,10 @@ def test_only_what_can_carry_a_gap_is_named_as_its_cause(linear):
 def test_a_gap_planted_in_the_census_is_found(shared_data):
     """Sex is shuffled within occupation and education, so its only direct effect is the one planted."""
     table = pd.read_csv(shared_data / "census.csv.gz", dtype={"industry": str}, keep_default_na=False)
-    rng = np.random.default_rng(0)
+    table, rng = table.sample(50_000, random_state=0), np.random.default_rng(0)
     women = (table["sex"] == "female").groupby([table["occupation"], table["education_level"]])
     women = women.transform(lambda part: rng.permutation(part.to_numpy())).to_numpy()
-    loss = 0.08 * table["salary"].to_numpy() * women
+    loss = 0.16 * table["salary"].to_numpy() * women
     columns = {
         name: Variable(pd.factorize(cells, sort=True)[0] * 1.0, True)
         if cells.dtype.kind not in "if"

@@ -96,7 +96,7 @@ def test_repeated_people_raise_no_alarm():
         ({"selected": "coded"}, "which value of 'coded' means selected"),
         ({"selected": "number"}, "If they are scores"),
         ({"groups": "number"}, "Band it"),
-        ({"threshold": 1}, "these are decisions"),
+        ({"threshold": 1}, "threshold means nothing without scores"),
         ({"selected": None, "scores": "race"}, "holds numbers, but also"),
         ({"cluster": "race"}, "missing in 50 rows"),
         ({"min_share": 2}, "a share"),

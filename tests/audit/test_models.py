@@ -10,6 +10,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 from fairtwin import FairClassifier, FairtwinError, FairtwinWarning, audit, explain
 
+pytestmark = pytest.mark.usefixtures("no_leak_check")
+
 
 @pytest.fixture(scope="module")
 def case(linear):

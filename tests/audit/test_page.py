@@ -25,7 +25,7 @@ def opened(browser, report, path):
 def test_the_report_opens_offline_and_fits_screen_and_paper(browser, full_report, tmp_path):
     page, events = opened(browser, full_report, tmp_path / "report.html")
     assert page.locator("h2").count() == 9
-    assert page.locator("#graph svg").is_visible()
+    assert page.locator("svg.graph").is_visible()
     for media, width in (("screen", 1280), ("screen", 400), ("print", 680)):
         page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 900})

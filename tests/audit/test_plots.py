@@ -13,7 +13,7 @@ from matplotlib.text import Text
 
 from fairtwin import CausalGraph, FairtwinError, explain, plot
 from fairtwin._graph.described import roles
-from fairtwin.plot._layout import Layout
+from fairtwin._reports.layout import Layout
 
 DRAWINGS = {
     "graph": plot.graph,
@@ -47,10 +47,9 @@ def test_pyplot_is_used_only_without_axes(full_report, tmp_path):
     full_report.to_json(tmp_path / "audit.json")
     code = """
 import json, sys
-from fairtwin import plot
-from fairtwin._audit.writing.page import render
+from fairtwin import Report, plot
 results = json.load(open("audit.json"))
-render(results)
+Report(results, None, None).to_html()
 print("matplotlib.pyplot" in sys.modules, plot.flips(results).figure.number)
 """
     done = subprocess.run(
@@ -63,9 +62,9 @@ def test_bars_have_the_reports_lengths(full_report):
     outcome = full_report.to_dict()["outcome"]
     expected = [outcome["gap"], *(outcome["parts"][part] for part in ("direct", "indirect", "spurious"))]
     bars = plot.decomposition(full_report, ax=Figure().subplots()).patches
-    assert [bar.get_width() for bar in bars] == [
-        figure["value"] for figure in (*expected, outcome["gap_after"])
-    ]
+    assert [bar.get_width() for bar in bars] == pytest.approx(
+        [figure["value"] * 100 for figure in (*expected, outcome["gap_after"])]
+    )
 
 
 def test_an_explanations_bars_join_up(pay):

@@ -7,13 +7,15 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from fairtwin import FairAdapter, FairtwinWarning, audit, explain
-from fairtwin._audit.estimating.decomposition import Split
-from fairtwin._audit.estimating.estimates import Sampling
-from fairtwin._audit.estimating.familiar import largest_bias, robustness_value
-from fairtwin._audit.estimating.placebo import placebo_gaps
-from fairtwin._table.design import Variable
+from fairtwin._audit.sections.scrutiny import largest_bias, robustness_value
+from fairtwin._audit.split import Split
+from fairtwin._stats.design import Variable
+from fairtwin._stats.estimates import Sampling
 
-pytestmark = pytest.mark.filterwarnings("ignore::fairtwin.FairtwinWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::fairtwin.FairtwinWarning"),
+    pytest.mark.usefixtures("no_leak_check"),
+]
 
 
 def simple(graph="a -> {w y}; w -> y", **options):
@@ -63,7 +65,8 @@ def test_repeated_ids_are_one_person_in_every_interval():
         estimates += [results["pay"]["net_cost_interval"], group["selection_rate"], group["impact_ratio"]]
         return np.array([one["high"] - one["low"] for one in estimates])
 
-    assert widths(by_id) == pytest.approx(widths(report.to_dict()))
+    same = np.isclose(widths(by_id), widths(report.to_dict()), rtol=[1e-6] * 4 + [0.05] + [1e-6] * 2)
+    assert same.all()  # Ids change the twins a little, and with them the cost.
     assert (widths(by_id) > 2 * widths(naive)).all()
     assert len({row["id"] for row in by_id["people"]["rows"]}) == 5
 
@@ -83,7 +86,7 @@ def test_a_gap_that_is_chance_ranks_evenly_among_its_placebos():
     places = []
     for seed in range(20):
         one = split(table := panel(seed, 100, 4), True)
-        gaps = placebo_gaps(one.given(["w"]), table["who"].to_numpy())
+        gaps = one.given(["w"]).placebo_gaps(table["who"].to_numpy())
         places.append((np.abs(gaps) < abs(one.left(["w"]).value)).mean())
     assert np.mean(places) == pytest.approx(0.5, abs=0.16)  # 2.5 standard errors.
 

@@ -217,7 +217,7 @@ def test_a_small_group_does_not_hide_a_large_one_in_the_opening(linear):
     opening = str(audit(adapter, table, model=score, favourable="high", threshold=1))
     rates = (table["w"] >= 1).groupby(table["a"]).mean()
     assert "“few” (only 12 people)" in opening
-    assert f"an impact ratio of {rates['f'] / rates['m']:.2f} (" in opening
+    assert f"among the larger groups is {rates['f'] / rates['m']:.2f} (" in opening
     table.loc[table["a"] == "few", "w"] = 5.0
     assert (
         audit(adapter, table, model=score, favourable="high", threshold=1).to_dict()["model"]["reference"]
@@ -278,7 +278,7 @@ def test_a_failed_write_leaves_the_old_file(plain_report, tmp_path, monkeypatch)
         ({"unit": "id"}, "Choose a column that people share"),
         ({"unit": "zz"}, "Did you mean 'z'"),
         ({"favourable": "hihg"}, "Did you mean 'high'"),
-        ({"threshold": 1}, "Give a model or its scores"),
+        ({"threshold": 1}, "means nothing without model or scores"),
         ({"model": score, "threshold": np.nan}, "finite number"),
         ({"model": score, "scores": "w"}, "not both"),
         ({"model": score, "reference": "x"}, "not among the table's groups"),
@@ -288,10 +288,10 @@ def test_a_failed_write_leaves_the_old_file(plain_report, tmp_path, monkeypatch)
         ({"favourable": [1, 2]}, "one level"),
         ({"cluster": "zz"}, "Did you mean 'z'"),
         ({"cluster": "a"}, "too few for an interval"),
-        ({"cost": "yes"}, "True, False or None"),
+        ({"cost": "yes"}, "true or false"),
         ({"compare": "a -> y"}, "list of up to 4"),
         ({"compare": ["a -> ww -> y"]}, "'Graph 2' cannot be compared.*Did you mean 'w'"),
-        ({"people": -1}, "how many people"),
+        ({"people": -1}, "whole number of at least 0"),
         ({"sample_weight": -np.ones(200)}, "negative"),
     ],
 )

@@ -15,7 +15,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from fairtwin import FairAdapter, FairtwinWarning, load
-from fairtwin._cli import twins
+from fairtwin._cli.commands import adapt as twins
 from fairtwin._files import delimited, source
 from fairtwin.datasets import make_hiring
 

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from fairtwin import FairAdapter, audit
+from fairtwin import FairAdapter, audit, impact, pay_study
 from fairtwin._cli.arguments import parse
 from fairtwin._cli.console import in_flags, printable
-from fairtwin._cli.flags import COMMANDS
 from fairtwin._errors import Choice, FairtwinError, Phrase
+from fairtwin._options.commands import COMMANDS
 
 
 def test_help_imports_nothing_heavy():
     script = (
-        "import sys; from fairtwin._cli import main; from fairtwin._cli.flags import COMMANDS\n"
+        "import sys; from fairtwin._cli import main; from fairtwin._options.commands import COMMANDS\n"
         "assert [main([*name, '--help']) for name in [[], *zip(COMMANDS)]] == [0] * (len(COMMANDS) + 1)\n"
         "heavy = 'numpy pandas pyarrow numba scipy sklearn matplotlib networkx openpyxl rich'.split()\n"
         "print('loaded:', [name for name in heavy if name in sys.modules])"
@@ -92,7 +92,10 @@ def test_the_manual_names_every_flag():
         (docs / page).read_text(encoding="utf-8") for page in ("command-line.md", "files.md", "pay.md")
     )
     flags = {
-        option.flag for command in COMMANDS.values() for group in command.groups.values() for option in group
+        option.flag
+        for command in COMMANDS.values()
+        for group in command.sections.values()
+        for option in group
     }
     assert [flag for flag in sorted(flags) if flag not in manual] == []
 
@@ -117,3 +120,30 @@ def test_the_librarys_advice_is_given_as_flags():
 
 def test_control_characters_do_not_reach_the_terminal():
     assert printable("a\x1b[2Jb\n") == "a\\x1b[2Jb\n"
+
+
+@pytest.mark.parametrize(("name", "function"), [("audit", audit), ("impact", impact), ("pay", pay_study)])
+def test_each_argument_is_declared_and_so_checked_alike_everywhere(name, function):
+    arguments = list(inspect.signature(function).parameters.values())
+    assert {one.name for one in arguments if one.kind is one.KEYWORD_ONLY} <= COMMANDS[name].options.keys()
+
+
+def test_one_declaration_refuses_an_argument_a_flag_and_a_key(run, pay):
+    wanted = "must be a whole number of at least 1, not 0"
+    with pytest.raises(FairtwinError, match=f"hide_below {wanted}"):
+        pay_study(pay.table, protected="sex", baseline="Male", pay="salary", hide_below=0)
+    assert f"--hide-below {wanted}" in run("pay pay.csv --hide-below 0", status=2).err
+    Path("zero.toml").write_text("hide_below = 0")
+    assert f"In zero.toml, hide_below {wanted}" in run("pay pay.csv --options zero.toml", status=2).err
+
+
+def test_impact_tables_need_no_numba(pay, tmp_path):
+    script = (
+        "import sys; from fairtwin._cli import main\n"
+        "main('impact pay.csv --groups sex --scores salary --out r.html'.split())\n"
+        "print('numba' in sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert done.stdout.endswith("Wrote r.html.\nFalse\n")

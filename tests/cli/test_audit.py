@@ -43,15 +43,15 @@ def test_a_vendors_scores_make_the_round_trip_by_id(run, pay, returned):
     ("flags", "message"),
     [
         ("--min-impact-ratio 0.8", "without --model or --scores"),
-        ("--max-flips 0.1", "without --model, or --scores and --twin-scores"),
-        ("--scores tenure --favourable-scores high --max-flips 0.1", "--scores and --twin-scores"),
+        ("--max-flips 0.1", "without --model or --twin-scores"),
+        ("--scores tenure --favourable-scores high --max-flips 0.1", "--model or --twin-scores"),
         ("--scores tenure --favourable-scores high --max-gap-after 0.1", "--twin-scores beside --scores"),
         ("--scores tenure --favourable-scores high --reference Femail", "Did you mean 'Female'?"),
         ("--favourable hihg", "Did you mean 'high'?"),
         ("--scores tenure --favourable-scores high --twin-scores few.csv", "has no row for"),
         ("--out twins.csv", "must end in .html"),
         ("--scores s.csv --export-twins s.csv", "overwrite the input"),
-        ("--scores s.csv", "a column 'score'"),
+        ("--scores s.csv", "not clear which column"),
         ("--scores words.csv", "--scores words.csv: Column 'score' looks numeric"),
         ("--model pay.dag", "cannot be loaded"),
         ("--unit departement", "Did you mean 'department'?"),
@@ -106,7 +106,7 @@ def test_init_writes_a_file_that_runs_once_a_baseline_is_chosen(run, pay):
         ["salary"],
     ]
     assert (options["id_column"], options["audit"]["unit"]) == ("id", "department")
-    assert "Choose the baseline" in run("audit --options study/o.toml", status=2).err
+    assert "Give --baseline" in run("audit --options study/o.toml", status=2).err
     Path("study/o.toml").write_text(text.replace('# baseline = "Male"', 'baseline = "Male"'))
     run("audit --options study/o.toml")
     assert "Engineering" in Path("study/report.html").read_text(encoding="utf-8")

@@ -60,12 +60,12 @@ def test_the_list_of_raises_keeps_the_files_marks_and_runs_no_formula(run, pay):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--protected sex --baseline Male", "Name the column of basic pay, with --pay"),
-        (f"{ROLES} --cap 10", "For 10%, give --cap 0.1"),
-        (f"{ROLES} --excel p.csv", "--excel needs a name that ends in .xlsx"),
+        ("--protected sex --baseline Male", "Give --pay: basic pay"),
+        (f"{ROLES} --cap 10", "0.1 is 10%"),
+        (f"{ROLES} --excel p.csv", "--excel must end in .xlsx"),
         (f"{ROLES} --raises pay.csv", "would overwrite the input"),
         (f"{ROLES} --previous last.csv --raises last.csv", "would overwrite the input"),
-        (f"{ROLES} --hours age --fte tenure", "Give --hours or --fte, not both"),
+        (f"{ROLES} --hours age --fte tenure", "Give either --hours or --fte, not both"),
         (f"{ROLES} --offer grade=Senior", "An offer needs a value for each"),
     ],
 )

@@ -7,6 +7,12 @@ from fairtwin import pay_study
 ROLES = {"protected": "sex", "baseline": "M", "pay": "base", "category": "grade", "id_column": "id"}
 
 
+@pytest.fixture
+def few_refits(monkeypatch):
+    """For tests that read no interval of twins."""
+    monkeypatch.setattr("fairtwin._adaptation.refitting._REFITS", (4, 4))
+
+
 @pytest.fixture(scope="session")
 def staff():
     """Make a payroll in which women hold lower grades, and lose `loss` of their `fair` pay in some units."""

@@ -6,6 +6,8 @@ import pytest
 
 from fairtwin import FairtwinError, FairtwinWarning
 
+pytestmark = pytest.mark.usefixtures("few_refits")
+
 
 def test_people_who_cannot_be_compared_are_counted_and_listed(staff, study_of, as_frame):
     table = staff(100).assign(hours=40.0)

@@ -6,32 +6,26 @@ from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 
 from fairtwin import FairtwinError
-from fairtwin._pay.raises import Shortfalls
-
-
-def shortfalls(pay, owed, margin):
-    pay, owed, margin = (np.array(values, float) for values in (pay, owed, margin))
-    return Shortfalls(pay, owed, margin, [False, True], owed)
-
+from fairtwin._pay.raises import spend
 
 AMOUNTS = st.lists(st.tuples(st.integers(100, 9000), st.integers(0, 900), st.integers(0, 900)), min_size=1)
 
 
 @given(AMOUNTS, st.floats(0, 1.2), st.floats(0, 1), st.none() | st.floats(0, 1))
 def test_raises_keep_their_limits_and_spend_the_budget(people, share, less, cap):
-    found = shortfalls(*np.transpose(people))
-    budget, most = share * found.owed.sum(), np.minimum(found.owed, found.pay * (10 if cap is None else cap))
-    raises = found.raises(budget, cap)
+    pay, owed, margins = np.transpose(people) * 1.0
+    budget, most = share * owed.sum(), np.minimum(owed, pay * (10 if cap is None else cap))
+    raises = spend(pay, owed, margins, budget, cap)
     assert ((raises >= 0) & (raises <= most + 1e-9)).all()
     assert min(budget, most.sum()) - 0.0101 * len(people) <= raises.sum() <= budget
-    assert (found.raises(less * budget, cap) <= raises).all()
+    assert (spend(pay, owed, margins, less * budget, cap) <= raises).all()
 
 
 def test_the_surest_and_largest_shortfalls_come_first():
-    found = shortfalls(pay=[1000] * 3, owed=[100, 50, 200], margin=[10, 10, 400])
-    assert found.raises(30, None) == approx([30, 0, 0], abs=0.02)
-    assert found.raises(130, None) == approx([90, 40, 0], abs=0.02)
-    assert found.raises(200, None) == approx([96.43, 46.43, 57.14], abs=0.02)
+    pay, owed, margins = np.array([[1000.0] * 3, [100, 50, 200], [10, 10, 400]])
+    assert spend(pay, owed, margins, 30, None) == approx([30, 0, 0], abs=0.02)
+    assert spend(pay, owed, margins, 130, None) == approx([90, 40, 0], abs=0.02)
+    assert spend(pay, owed, margins, 200, None) == approx([96.43, 46.43, 57.14], abs=0.02)
 
 
 def test_a_budget_reaches_the_people_who_lost(pocket):
@@ -87,12 +81,13 @@ def test_another_budget_and_one_person_need_no_fit(pocket, no_fitting):
 def test_comparators_are_the_baselines_people_in_the_same_job(pocket):
     table, study = pocket
     people, men = study.raises(), table[table.sex == "M"]
+    percentiles = table.set_index("id").tenure.rank(pct=True)
     for row in people.index[(people["raise"] > 0) & (table.grade == 3)]:
         person, own = people.loc[row], table.loc[row]
         peers = men[(men.grade == own.grade) & (men.unit == own.unit)].set_index("id")
         assert (person.comparators, person.comparator_high) == (len(peers), peers.base.max())
         assert person.above_comparators == (person.new_pay > peers.base.max())
-        distances = (peers.tenure - own.tenure).abs()
+        distances = (percentiles[peers.index] - percentiles[own.id]).abs()
         assert distances[person.nearest_comparators.split(", ")].max() == approx(distances.nsmallest(3).max())
 
 

@@ -4,6 +4,7 @@ from pytest import approx  # noqa: PT013
 
 from fairtwin import pay_study
 
+pytestmark = pytest.mark.usefixtures("few_refits")
 FORMULA = "np.log(base) ~ C(sex, Treatment('M')) + C(grade) + C(unit) + tenure"
 
 

@@ -150,9 +150,9 @@ def test_bad_input_is_explained(hiring):
         (lambda: bootstrap(model, table.to_numpy()), "must be a pandas"),
         (lambda: result.twin_intervals(level=95), "between 0 and 1"),
         (lambda: result.flip_rates(noise="quant"), "noise must be one of"),
-        (lambda: result.flip_rates(threshold=np.nan), "threshold must be a number"),
-        (lambda: result.flip_rates(threshold="0.5"), "threshold must be a number"),
-        (lambda: result.flip_rates(label=1), "give threshold too"),
+        (lambda: result.flip_rates(threshold=np.nan), "threshold must be a finite number"),
+        (lambda: result.flip_rates(threshold="0.5"), "threshold must be a finite number"),
+        (lambda: result.flip_rates(label=1), "means nothing without threshold"),
         (lambda: result.prediction_intervals(label="yes"), "label must be one of 0, 1"),
     ):
         with pytest.raises(FairtwinError, match=message):

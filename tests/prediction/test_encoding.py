@@ -23,6 +23,11 @@ QUANTITIES = {
 }
 
 
+def fitted(table):
+    (encoder := TableEncoder()).fit_transform(table)
+    return encoder
+
+
 @pytest.mark.parametrize("name", QUANTITIES)
 def test_a_quantity_keeps_its_scale_and_marks_missing_cells(name, as_frame):
     cells, (first, second) = QUANTITIES[name]
@@ -35,9 +40,9 @@ def test_a_quantity_keeps_its_scale_and_marks_missing_cells(name, as_frame):
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
 def test_missing_and_unseen_levels_are_told_apart(dtype, as_frame):
-    encoder = TableEncoder().fit(as_frame(pd.DataFrame({"x": ["b", "a", "b", None]}, dtype=dtype)))
+    encoder = fitted(as_frame(pd.DataFrame({"x": ["b", "a", "b", None]}, dtype=dtype)))
     new = as_frame(pd.DataFrame({"x": ["a", None, "z"]}, dtype=dtype))
-    assert list(encoder.get_feature_names_out()) == ["x=b", "x=a", "x missing"]
+    assert encoder.names() == ["x=b", "x=a", "x missing"]
     assert encoder.transform(new).tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
     assert encoder.transform(new[:0]).shape == (0, 3)
 
@@ -65,18 +70,18 @@ def test_a_training_row_does_not_see_its_own_target():
 
 
 def test_names_are_distinct_and_plain():
-    encoder = TableEncoder().fit(pd.DataFrame({"pay": ["<50", ">50"]}))
-    assert list(encoder.get_feature_names_out()) == ["pay=_50", "pay=_50_"]
+    encoder = fitted(pd.DataFrame({"pay": ["<50", ">50"]}))
+    assert encoder.names() == ["pay=_50", "pay=_50_"]
 
 
 def test_changed_columns_are_refused():
-    encoder = TableEncoder().fit(pd.DataFrame({"x": [1, 2]}))
+    encoder = fitted(pd.DataFrame({"x": [1, 2]}))
     with pytest.raises(FairtwinError, match="lacks 'x'"):
         encoder.transform(pd.DataFrame({"z": [1]}))
     with pytest.raises(FairtwinError, match="'x' held numbers"):
         encoder.transform(pd.DataFrame({"x": ["many"]}))
     with pytest.raises(FairtwinError, match="'x' holds lists"):
-        encoder.fit(pd.DataFrame({"x": [[1], [2]]}))
+        fitted(pd.DataFrame({"x": [[1], [2]]}))
 
 
 rows = st.lists(
@@ -87,7 +92,7 @@ rows = st.lists(
 @given(rows, rows)
 def test_any_cells_become_finite_numbers(train, test):
     train = [*train, (0.0, "a")]
-    encoder = TableEncoder().fit(pd.DataFrame(train, columns=["number", "text"]))
+    encoder = fitted(pd.DataFrame(train, columns=["number", "text"]))
     encoded = encoder.transform(pd.DataFrame(test, columns=["number", "text"]))
-    assert encoded.shape == (len(test), len(encoder.get_feature_names_out()))
+    assert encoded.shape == (len(test), len(encoder.names()))
     assert np.isfinite(encoded).all()

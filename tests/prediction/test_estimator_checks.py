@@ -35,7 +35,7 @@ class OnArrays:
         tags.input_tags.categorical = False
         return tags
 
-    def _choose_features(self, adapter, table, labels):
+    def _choose_features(self, adapter, table, labels, weights):
         return list(table.columns)
 
     def _answers(self, X, draw, ask):

@@ -259,8 +259,8 @@ def test_a_column_outside_the_graph_is_named(world):
     ("options", "message"),
     [
         ({"guarantee": "individual"}, "guarantee must be one of"),
-        ({"strength": 1.5}, "strength must be a number from 0 to 1"),
-        ({"n_draws": 10**6}, "n_draws must be at most"),
+        ({"strength": 1.5}, "strength must be a finite number from 0 to 1"),
+        ({"n_draws": 10**6}, "n_draws must be a whole number from 1 to 1024"),
         ({"cv": 1}, "cv must be"),
         ({"extra_columns": ["id"]}, "would see the id column"),
         ({"estimator": frozen_column("id")}, "would see the id column"),

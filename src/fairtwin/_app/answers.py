@@ -1,18 +1,20 @@
 """A job's answers: what the user chose, with suggestions for the rest, checked and turned into options."""
 
-import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from fairtwin._app import order, suggestions
-from fairtwin._app.jobs import FOLLOWERS, JOBS, RIVALS, Question, choices, subject
-from fairtwin._app.overview import Overview
-from fairtwin._app.wording import LABELS, in_plain_words
-from fairtwin._cli.flags import COMMANDS
+from fairtwin._app import order
+from fairtwin._app.jobs import JOBS, Overview, choices, control, fits, is_asked, is_required, subject
+from fairtwin._app.suggestions import suggest
+from fairtwin._app.wording import CONTROLS, in_plain_words
+from fairtwin._cli.guesses import likely_tiers
 from fairtwin._errors import FairtwinError
-from fairtwin._pages.wording import joined, quoted
+from fairtwin._options.commands import COMMANDS, PLAN
+from fairtwin._options.option import Option, as_list
+from fairtwin._reports.wording import joined, quoted
 
-LIMITS = ("budget", "cap")  # Set beside the result, which they do not outdate.
+LIMITS = tuple(option.name for option in PLAN)  # Set beside the result, which they do not outdate.
 _ORDER = ("tiers", "graph", "resolving")
 _ONE_EACH = ("protected", "outcome", "pay", "selected", "scores", "category", "id_column", "sample_weight")
 _OUTSIDE_THE_GRAPH = ("id_column", "scores", "sample_weight", "cluster")
@@ -23,35 +25,33 @@ class Sheet:
 
     def __init__(self, job: str, stored: dict[str, Any], table: Overview) -> None:
         self.name, self.job, self.stored, self.table = job, JOBS[job], stored, table
-        self.answers = dict(stored)
-        self.suggested: set[str] = set()
-        self.questions: list[Question] = []  # Those that are asked.
+        self.command, self.answers, self.suggested = COMMANDS[job], dict(stored), set[str]()
+        self.questions: list[Option] = []  # Those that are asked.
         # Each form of question depends on those before it.
-        for question in sorted(self.job.questions, key=lambda q: (q.form != "column", q.form != "columns")):
+        for question in sorted(self.command.asked, key=lambda q: (bool(q.about), control(q) != "column")):
             self._settle(question)
         if self.job.ordered and self.answers.get("protected"):
             self._settle_order()
 
-    def _settle(self, question: Question) -> None:
+    def _settle(self, question: Option) -> None:
         name, answers = question.name, self.answers
-        if not question.asked(answers, self.table):
+        if not is_asked(question, answers, self.table):
             answers.pop(name, None)
             return
         self.questions.append(question)
         taken = self._taken(name)
-        free = [column for column in self.table.columns.values() if column.name not in taken]
-        guess = suggestions.suggest(
-            name, [column for column in free if question.fits(column)], answers, self.table
-        )
-        answers.setdefault(name, None if answers.get(RIVALS.get(name, "")) else guess)
-        if question.form == "columns":
+        free = [one for one in self.table.columns.values() if one.name not in taken and fits(question, one)]
+        guess = suggest(question, free, answers, self.table)
+        answers.setdefault(name, None if answers.get(question.rival) else guess)
+        if control(question) == "columns":
             answers[name] = [column for column in answers[name] or () if column not in taken]
         if guess and answers[name] == guess:
             self.suggested.add(name)
 
     def _settle_order(self) -> None:
         answers, protected, outcome = self.answers, self.answers["protected"], self.answers.get("outcome")
-        guess = suggestions.tiers(self.movable, protected, outcome)
+        usable = [one for one in self.movable if one.name in (protected, outcome) or not one.problem]
+        guess = order.without(likely_tiers(usable, [protected], outcome, [])[0], ())
         tiers = order.without(answers.get("tiers") or guess, self._outside)
         present = {name for tier in tiers for name in tier}
         if protected not in present:
@@ -86,41 +86,41 @@ class Sheet:
             self.answers.get("variable_pay") or () if name == "factors" else (), name
         )
 
-    def offered(self, question: Question) -> dict[str, tuple[str, int | None]]:
+    def offered(self, question: Option) -> dict[str, tuple[str, int | None]]:
         """Return each value's label and count of rows. A stale answer is there too, to be changed."""
-        answer = self.answers[question.name]
-        if question.form == "choice":
-            found = choices(question.name, self.answers, self.table)
+        if control(question) == "choice":
+            found = choices(question, self.answers, self.table)
         else:
-            taken = self._taken(question.name) if question.form == "columns" else {}
+            taken = self._taken(question.name) if control(question) == "columns" else {}
             columns = self.table.columns.items()
-            found = {name: (name, None) for name, one in columns if question.fits(one) and name not in taken}
-        return found | {value: (value, None) for value in _listed(answer) if value not in found}
+            found = {name: (name, None) for name, one in columns if fits(question, one) and name not in taken}
+        return found | {
+            value: (value, None) for value in as_list(self.answers[question.name]) if value not in found
+        }
 
-    def help(self, question: Question) -> str:
-        return question.help.format(quoted(subject(question.name, self.answers)))
+    def help(self, question: Option) -> str:
+        about = f", in {quoted(subject(question, self.answers))}" * question.name.startswith("favourable")
+        return f"{question.help[:1].upper()}{question.help[1:]}{about}."
 
     @property
     def extras(self) -> dict[str, Any]:
         """What an options file set, for which the app has no control."""
-        own = {*(question.name for question in self.job.questions), *_ORDER, *LIMITS, "previous"}
+        own = {*(question.name for question in self.command.asked), *_ORDER, *LIMITS}
         return {name: value for name, value in self.stored.items() if name not in own}
 
     def store(self, given: dict[str, Any]) -> None:
         """Keep a form's answers, and forget those that a change among them makes meaningless."""
         changed = [name for name, value in given.items() if value != self.answers.get(name)]
         self.stored |= given
-        for name in changed:
-            if (
-                given[name]
-                and self.answers.get(RIVALS.get(name, ""))
-                and (name, self.name) != ("scores", "audit")
+        for question in self.command.asked:
+            name = question.name
+            if name in changed and given[name] and self.answers.get(question.rival):
+                self.stored[question.rival] = None
+            if name not in changed and subject(question, self.answers) != subject(
+                question, self.answers | self.stored
             ):
-                self.stored[RIVALS[name]] = None
-            about_scores = ["favourable"] if name == "scores" and not self.stored.get("outcome") else []
-            for follower in {*FOLLOWERS.get(name, ()), *about_scores} - {*changed}:
-                self.stored.pop(follower, None)
-            if name in ("protected", "outcome") and "tiers" in self.stored:
+                self.stored.pop(name, None)
+            if name in changed and name in ("protected", "outcome") and "tiers" in self.stored:
                 former = self.answers.get(name) if name == "outcome" else None
                 self.stored["tiers"] = order.without(self.stored["tiers"], [given[name], former])
 
@@ -132,25 +132,19 @@ class Sheet:
             found[either] = "Choose a column here, or a score below."
         return found
 
-    def _faults(self, question: Question, finished: bool) -> Iterator[str]:
-        name, answer = question.name, self.answers[question.name]
+    def _faults(self, question: Option, finished: bool) -> Iterator[str]:
+        answer, form = self.answers[question.name], control(question)
         if answer in (None, "", []):
-            if finished and question.required:
-                yield "Choose at least one." if question.form == "columns" else "Choose one."
-        elif question.form == "number":
-            option = COMMANDS[self.name].options[name]
-            if (value := _number(answer)) is None:
-                yield "Type a number."
-            elif option.form == "integer" and (value % 1 or value < (option.least or 0)):
-                yield f"Type a whole number of at least {option.least or 0}."
-        elif question.form == "choice":
-            if name == "baseline" and answer not in choices(name, self.answers, self.table):
-                yield f"{quoted(answer)} is not among this table’s groups. Choose another."
-        elif question.form != "text":
-            if absent := self._absent(_listed(answer)):
-                yield f"{absent} Choose again."
-            elif question.form == "column" and (other := self._taken(name).get(answer)):
-                yield f"{quoted(answer)} is also chosen under {quoted(LABELS[other])}. Give it one role."
+            if finished and is_required(question):
+                yield "Choose at least one." if form == "columns" else "Choose one."
+        elif form == "number" and not question.accepts(as_number(answer)):
+            yield f"Type {question.wanted}."
+        elif question.form == "group" and answer not in choices(question, self.answers, self.table):
+            yield f"{quoted(answer)} is not among this table’s groups. Choose another."
+        elif form.startswith("column") and (absent := self._absent(as_list(answer))):
+            yield f"{absent} Choose again."
+        elif form == "column" and (other := self._taken(question.name).get(answer)):
+            yield f"{quoted(answer)} is also chosen under {quoted(CONTROLS[other].label)}. Give it one role."
 
     def _absent(self, names: Any) -> str:
         absent = [quoted(name) for name in names if name not in self.table.columns]
@@ -172,14 +166,12 @@ class Sheet:
 
     def options(self, reading: dict[str, Any]) -> dict[str, Any]:
         """Return the options of the job's command, but for the limits. There must be no problems."""
-        known = COMMANDS[self.name].options
-        values = {name: value for name, value in self.answers.items() if name in known and name not in LIMITS}
-        for question in self.questions:
-            if question.form == "number" and (value := _number(values.get(question.name))) is not None:
-                values[question.name] = int(value) if value.is_integer() else value
-        outside = ("id_column", "cluster", "unit", *(("scores", "sample_weight") if self.job.ordered else ()))
-        roles = [q.name for q in self.questions if q.form.startswith("column") and q.name not in outside]
-        used: set[str | None] = {None, *(column for name in roles for column in _listed(self.answers[name]))}
+        known = self.command.options
+        values = {name: value for name, value in self.answers.items() if name not in LIMITS}
+        values |= {q.name: as_number(values[q.name]) for q in self.questions if control(q) == "number"}
+        roles = [q.name for q in self.questions if control(q).startswith("column") and q.holds != "names"]
+        roles = [name for name in roles if not (self.job.ordered and name in _OUTSIDE_THE_GRAPH)]
+        used: set[str | None] = {None, *(column for name in roles for column in as_list(self.answers[name]))}
         if self.job.ordered:
             graph = order.graph_of(values)
             used |= {*graph.variables}
@@ -194,12 +186,8 @@ class Sheet:
         }
 
 
-def _listed(answer: Any) -> list[str]:
-    return answer if isinstance(answer, list) else [] if answer is None else [answer]
-
-
-def _number(answer: Any) -> float | None:
-    try:
-        return float(answer) if math.isfinite(float(answer)) else None
-    except (TypeError, ValueError):
-        return None
+def as_number(typed: Any) -> Any:
+    """Return what was typed as a number, if it is one."""
+    with suppress(TypeError, ValueError):
+        return int(number) if (number := float(typed)).is_integer() else number
+    return typed

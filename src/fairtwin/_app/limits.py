@@ -5,7 +5,6 @@ MAX_ROWS = 500_000
 MAX_COLUMNS = 300
 MAX_OPTIONS_BYTES = 1_000_000
 MAX_STUDIES = 12  # Each may keep a process, with a table in its memory.
-LISTED_LEVELS = 60  # A column with more is not offered as a group.
 
 ELSEWHERE = "The command line takes larger tables: see “fairtwin --help”."
 TOO_LARGE = f"The app opens files of up to {MAX_BYTES // 1_000_000} MB. {ELSEWHERE}"

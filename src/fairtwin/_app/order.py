@@ -1,16 +1,15 @@
 """The graph as a user builds it: columns in steps, each of which may affect all later ones."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from fairtwin._app.jobs import Answers
 from fairtwin._graph.described import roles
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._graph.roles import Roles
-from fairtwin._pages.wording import joined, quoted
-from fairtwin.plot._graph import MOST_ARROWS, MOST_VARIABLES
-from fairtwin.plot._layout import Layout
+from fairtwin._reports.layout import Layout
+from fairtwin._reports.wording import joined, quoted
 
 Tiers = list[list[str]]
 
@@ -41,8 +40,7 @@ def moved(tiers: Tiers, name: str, where: str, outcome: str | None) -> Tiers:
     return placed(tiers, name, 2 * at + 1 + (1 if where == "later" else -1) * (1 if tiers[at][1:] else 2))
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     """What a graph will do, for the page to draw and to say."""
 
     role_of: dict[str, str]
@@ -59,15 +57,9 @@ def picture(answers: Answers) -> Picture:
     """Raises `FairtwinError` if the graph cannot be used."""
     graph, outcome = graph_of(answers), answers.get("outcome")
     found = Roles(graph, [answers["protected"]], outcome, answers["resolving"], {})
-    described = roles(graph, SimpleNamespace(**vars(found), resolving_edges=found.accepted))
-    layout = Layout(described)
-    legible = len(graph.variables) <= MOST_VARIABLES and len(layout.arrows) <= MOST_ARROWS
-    return Picture(
-        {entry["variable"]: entry["role"] for entry in described["variables"]},
-        found.descendants - {outcome},
-        layout.arrange() if legible else None,
-        _sentences(found, quoted(answers["protected"]), quoted(answers["baseline"])),
-    )
+    layout = Layout(roles(graph, SimpleNamespace(**vars(found), resolving_edges=found.accepted)))
+    sentences = _sentences(found, quoted(answers["protected"]), quoted(answers["baseline"]))
+    return Picture(layout.roles, found.descendants - {outcome}, layout.arrange(), sentences)
 
 
 def _sentences(found: Roles, group: str, baseline: str) -> list[str]:

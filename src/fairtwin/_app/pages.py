@@ -3,15 +3,16 @@
 from typing import Any
 
 from flask import Blueprint, Flask, Response, current_app, g, redirect, render_template, request, url_for
+from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug import Response as Reply
 from werkzeug.exceptions import HTTPException
 
 from fairtwin import __version__
-from fairtwin._app import limits, results, steps, uploads, wording
+from fairtwin._app import jobs, limits, results, steps, uploads, wording
 from fairtwin._app.study import Desk
 from fairtwin._app.wording import Problem
-from fairtwin._pages import wording as words
-from fairtwin.plot._style import short
+from fairtwin._reports.rendering import HELPERS
+from fairtwin._reports.wording import quoted
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -31,12 +32,15 @@ start = Blueprint("start", __name__)
 def create_app(desk: Desk) -> Flask:
     app = Flask("fairtwin._app")
     app.config.update(DESK=desk, MAX_CONTENT_LENGTH=limits.MAX_BYTES + limits.MAX_OPTIONS_BYTES)
-    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals |= {
-        name: getattr(words, name) for name in ("counted", "fixed", "joined", "number", "quoted")
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "extensions": ["jinja2.ext.do"]}
+    app.jinja_loader = ChoiceLoader([PackageLoader("fairtwin._app"), PackageLoader("fairtwin._reports")])
+    app.jinja_env.globals |= HELPERS | {
+        "wording": wording,
+        "rules": jobs,
+        "limits": limits,
+        "version": __version__,
     }
-    app.jinja_env.globals |= {"wording": wording, "limits": limits, "version": __version__, "short": short}
-    app.jinja_env.filters["quoted"] = words.quoted
+    app.jinja_env.filters["quoted"] = quoted
     app.register_blueprint(start)
     for part in (steps.blueprint, results.blueprint):
         app.register_blueprint(part, url_prefix="/t/<study>")

@@ -7,10 +7,11 @@ from flask import Blueprint, g, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from fairtwin._app import order, uploads
-from fairtwin._app.jobs import JOBS, MORE
+from fairtwin._app.jobs import JOBS, control
 from fairtwin._app.study import OF_THE_TABLE, Placed, Study
 from fairtwin._app.wording import Problem
-from fairtwin._cli.flags import READING
+from fairtwin._options.commands import MORE
+from fairtwin._options.shared import READING
 
 STEPS = {"table": "Table", "job": "Job", "questions": "Who and what", "order": "Order", "result": "Result"}
 
@@ -76,7 +77,7 @@ def _texts(name: str) -> list[str]:
 def table() -> str | Response:
     study: Study = g.study
     if request.method == "GET":
-        return page("table")
+        return page("table", ways=READING)
     if "again" in request.form:
         study.reread()
     reading = _reading(study)
@@ -99,9 +100,7 @@ def _reading(study: Study) -> dict[str, Any]:
         if f"kind:{name}" in request.form:
             codes[name], kinds[name] = _split(_text(f"codes:{name}"), ";"), _text(f"kind:{name}")
             if kinds[name] == "ordered" and (column.holds == "text" or f"levels:{name}" in request.form):
-                kinds[name] = _split(_text(f"levels:{name}"), "\n") or sorted(
-                    column.levels or column.examples
-                )
+                kinds[name] = _split(_text(f"levels:{name}"), "\n") or sorted(column.commonest)
     return reading | {"kinds": _filled(kinds), "missing_codes": _filled(codes)}
 
 
@@ -126,7 +125,7 @@ def _filled(values: dict[Any, Any]) -> dict[Any, Any]:
 def fixes(problem: Problem, column: str | None) -> list[tuple[str, Any, str]]:
     """Return what a message proposes that one click can do: each option, its value, and the button's."""
     return [
-        (name, value, json.dumps([name, value, column]))
+        (name, value, json.dumps([name, value, column], default=str))
         for name, value in problem.options
         if name in OF_THE_TABLE and value and (name != "missing_codes" or isinstance(value, list))
     ]
@@ -135,17 +134,17 @@ def fixes(problem: Problem, column: str | None) -> list[tuple[str, Any, str]]:
 @blueprint.post("/files")
 def files() -> Response:
     study: Study = g.study
-    control = next(iter(request.files), "table")
-    step, study.trouble, study.notice = "questions" if control == "previous" else "table", None, ""
+    name = next(iter(request.files), "table")
+    step, study.trouble, study.notice = "questions" if name == "previous" else "table", None, ""
     try:
-        if control == "options":
-            uploads.open_options(request.files[control], study)
-        elif control == "previous":
-            uploads.open_previous(request.files[control], study)
+        if name == "options":
+            uploads.open_options(request.files[name], study)
+        elif name == "previous":
+            uploads.open_previous(request.files[name], study)
         else:
-            study.replace_table(uploads.save_table(request.files[control], study.folder))
+            study.replace_table(uploads.save_table(request.files[name], study.folder))
     except Problem as problem:
-        study.trouble = Placed(problem, step, control)
+        study.trouble = Placed(problem, step, name)
     return go(step)
 
 
@@ -175,7 +174,9 @@ def questions() -> str | Response:
         return page("questions", sheet=sheet, problems=sheet.problems(finished=study.pressed_on), more=MORE)
     shown = [question for question in sheet.questions if question.name in request.form.getlist("shown")]
     if request.form.get("job") == sheet.name:  # Or else it is from a page that the Back button brought up.
-        sheet.store({q.name: _texts(q.name) if q.form == "columns" else _text(q.name) or None for q in shown})
+        sheet.store(
+            {q.name: _texts(q.name) if control(q) == "columns" else _text(q.name) or None for q in shown}
+        )
     sheet.stored.pop(request.form.get("drop", ""), None)
     if study.sheet().answers != sheet.answers:
         study.trouble = None

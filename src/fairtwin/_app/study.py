@@ -12,29 +12,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from fairtwin._app import options_file
 from fairtwin._app.answers import LIMITS, Sheet
-from fairtwin._app.jobs import JOBS
+from fairtwin._app.jobs import Overview
 from fairtwin._app.limits import MAX_STUDIES
-from fairtwin._app.overview import Overview
+from fairtwin._app.options_file import Recipe
 from fairtwin._app.wording import Problem
 from fairtwin._app.worker import Answer, Worker
-from fairtwin._cli.flags import COMMANDS, READING
+from fairtwin._options.commands import COMMANDS
+from fairtwin._options.option import as_list
+from fairtwin._options.shared import READING
 
 OF_THE_TABLE = (*(option.name for option in READING), "kinds", "missing_codes")
 _CARRIED_OVER = ("protected", "baseline", "id_column", "outcome", "tiers", "graph", "resolving")
 _PATIENCE = 0.4  # Seconds for which a page waits, so that quick work needs no progress bar.
-
-
-class Recipe(NamedTuple):
-    """All that decides a result."""
-
-    job: str
-    table: Path
-    options: dict[str, Any]
-
-    def text(self, **more: Any) -> str:
-        return options_file.written(self.job, self.table.name, self.options | more)
 
 
 @dataclass
@@ -101,7 +91,7 @@ class Study:
     def adopt(self, job: str, options: dict[str, Any]) -> None:
         """Take over the choices of an options file, in which an answer that is absent is a blank."""
         self.reading = {name: value for name, value in options.items() if name in OF_THE_TABLE}
-        self.stored[job] = dict.fromkeys(question.name for question in JOBS[job].questions) | {
+        self.stored[job] = dict.fromkeys(question.name for question in COMMANDS[job].asked) | {
             name: value for name, value in options.items() if name not in OF_THE_TABLE
         }
         self.job, self.trouble = job, None
@@ -135,12 +125,12 @@ class Study:
 
     def _describe(self, key: str) -> None:
         def finish(answer: Answer) -> None:
-            self.overview, self._described = Overview.from_plain(answer["overview"]), key
+            self.overview, self._described = answer["overview"], key
 
         def fail(problem: Problem) -> None:
             self.overview, self._described = Overview(problem=problem), key
 
-        future = self.ask("describe", Recipe("adapt", self.table, self.reading))
+        future = self.worker.ask("describe", Recipe("adapt", self.table, self.reading))
         self._start(Task("reading", future, finish, fail))
 
     def recipe(self) -> Recipe:
@@ -180,7 +170,7 @@ class Study:
         with self._lock:
             self.cancel()
             self.trouble = None
-            future = self.ask("run", recipe, folder=str(folder), **limits)
+            future = self.worker.ask("run", recipe.limited(limits), folder)
             self._start(Task("run", future, finish, fail))
 
     def look_up(self, result: Result, wanted: str) -> None:
@@ -195,7 +185,7 @@ class Study:
                 return
             self.cancel()
             result.wanted, result.person, result.problems = wanted, None, {}
-            future = self.ask("person", result.recipe, wanted=wanted, **result.limits)
+            future = self.worker.ask("person", result.recipe.limited(result.limits), wanted)
             self._start(Task("lookup", future, finish, fail))
 
     def cancel(self) -> None:
@@ -205,9 +195,6 @@ class Study:
                 self.worker.cancel()
                 if task.kind == "reading":
                     task.fail(Problem("You stopped the reading of this table."))
-
-    def ask(self, task: str, recipe: Recipe, **arguments: Any) -> Future[Answer]:
-        return self.worker.ask(task, job=recipe.job, table=str(recipe.table), text=recipe.text(), **arguments)
 
     def _start(self, task: Task) -> None:
         self.task = task
@@ -233,7 +220,7 @@ def _placed(problem: Problem, sheet: Sheet) -> Placed:
         if name in asked:
             return Placed(problem, "questions", name)
     for name, answer in asked.items():
-        if column is not None and column in (answer if isinstance(answer, list) else [answer]):
+        if column is not None and column in as_list(answer):
             return Placed(problem, "questions", name)
     if asked.get("id_column") and re.search(r"\bids?\b", problem.text):
         return Placed(problem, "questions", "id_column")

@@ -10,7 +10,7 @@ from fairtwin._app import options_file
 from fairtwin._app.limits import MAX_BYTES, MAX_OPTIONS_BYTES, TOO_LARGE
 from fairtwin._app.study import Study
 from fairtwin._app.wording import Problem, setting
-from fairtwin._pages.wording import joined, quoted
+from fairtwin._reports.wording import joined, quoted
 
 EXAMPLES = {"payroll": "A payroll of 1,200 employees", "hiring": "4,000 job applicants"}
 
@@ -45,8 +45,7 @@ def open_previous(upload: FileStorage, study: Study) -> None:
 def open_options(upload: FileStorage, study: Study) -> None:
     if len(content := upload.read(MAX_OPTIONS_BYTES + 1)) > MAX_OPTIONS_BYTES:
         raise Problem("That is too large for an options file. Open the one that ends in .toml.")
-    (path := study.folder / options_file.NAME).write_bytes(content)
-    job, options, left_out = options_file.read(path, upload.filename or path.name)
+    job, options, left_out = options_file.read(content, upload.filename or options_file.NAME)
     study.adopt(job, options)
     study.notice = f"The choices in {quoted(upload.filename)} are filled in."
     if left_out:

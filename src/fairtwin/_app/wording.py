@@ -2,57 +2,20 @@
 
 import ast
 import re
-import warnings
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from fairtwin._errors import worded
-from fairtwin._pages.wording import quoted
+from fairtwin._options.commands import COMMANDS
+from fairtwin._reports.wording import quoted
 
-# What the control for each option is called.
-LABELS = {
-    "sheet": "Sheet",
-    "header_row": "Row of column names",
-    "separator": "Between cells",
-    "decimal": "Decimal mark",
-    "thousands": "Thousands mark",
-    "date_format": "Dates look like",
-    "latest_year": "Two-digit years go up to",
-    "encoding": "Text encoding",
-    "kinds": "Read as",
-    "missing_codes": "Counts as missing",
-    "protected": "Group",
-    "baseline": "Baseline",
-    "groups": "Groups",
-    "unknown_groups": "People with no group",
-    "pay": "Basic pay",
-    "variable_pay": "Variable pay",
-    "hours": "Hours worked",
-    "fte": "Share of full time",
-    "category": "Category of work",
-    "factors": "Other accepted reasons",
-    "hide_below": "Hide groups smaller than",
-    "previous": "Last year’s table",
-    "budget": "Budget",
-    "cap": "Largest raise",
-    "outcome": "Outcome",
-    "selected": "Decision",
-    "scores": "Score",
-    "favourable": "The good side",
-    "favourable_scores": "The good scores",
-    "threshold": "Cut-off score",
-    "id_column": "Person’s ID",
-    "cluster": "Rows that belong together",
-    "unit": "Total the cost by",
-    "sample_weight": "Survey weights",
-    "title": "Title of the report",
-    "tiers": "Order of the columns",
-    "graph": "Pasted graph",
-    "resolving": "Accepted reason",
+CONTROLS = {
+    option.name: option
+    for command in COMMANDS.values()
+    for option in command
+    if option.label and not option.file
 }
-_MARKS = {".": "Point", ",": "Comma"}
-_DATES = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%Y%m%d")
 _DATE_PARTS = {"d": "31", "m": "12", "Y": "2024", "y": "24", "b": "Dec", "B": "December"}
 _DATE_PARTS |= {"H": "23", "I": "11", "M": "59", "S": "00", "p": "PM"}
 
@@ -61,40 +24,9 @@ def sample_date(form: str) -> str:
     return re.sub("%(.)", lambda found: _DATE_PARTS.get(found[1], found[0]), form)
 
 
-# What each of an option's fixed values is called.
-VALUES: dict[str, dict[str, str]] = {
-    "separator": {",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar"},
-    "decimal": _MARKS,
-    "thousands": _MARKS | {"'": "Apostrophe", " ": "Space"},
-    "date_format": {form: sample_date(form) for form in (*_DATES, "%d %b %Y", "%d-%b-%y", "%b %d, %Y")},
-    "encoding": {
-        "cp1252": "Western European (cp1252)",
-        "cp1250": "Central European",
-        "cp1251": "Cyrillic",
-        "cp1253": "Greek",
-        "cp1254": "Turkish",
-        "cp1255": "Hebrew",
-        "cp1256": "Arabic",
-        "cp932": "Japanese",
-        "gb18030": "Chinese, simplified",
-        "cp950": "Chinese, traditional",
-        "cp949": "Korean",
-        "utf-16": "UTF-16",
-    },
-    "kinds": {
-        "continuous": "Amounts",
-        "count": "Whole numbers",
-        "binary": "Two values",
-        "nominal": "Categories",
-        "ordered": "Ordered categories",
-    },
-    "unknown_groups": {"pass": "Leave them as they are", "error": "Stop and tell me"},
-    "favourable": {"high": "Higher is better", "low": "Lower is better"},
-}
-VALUES["favourable_scores"] = VALUES["favourable"]
-
 _QUOTED = re.compile(r"""((?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|(?<!\w)"[^"]*"(?!\w)|“[^”]*”)""")
-_OPTION = re.compile(rf"--([a-z]+(?:-[a-z]+)*)|\b({'|'.join(name for name in LABELS if '_' in name)})\b")
+_REPR = re.compile(r"""(['"])(?:[^\\\n\0]|\\[\\'nrt]|\\x[0-9a-f]{2}|\\u[0-9a-f]{4})*\1""")
+_OPTION = re.compile(rf"--([a-z]+(?:-[a-z]+)*)|\b({'|'.join(name for name in CONTROLS if '_' in name)})\b")
 _TERMS = {
     "protected column": "group’s column",
     "protected attribute": "group",
@@ -119,7 +51,7 @@ class Problem(Exception):
         problem = cls("")
 
         def spell(name: str, value: Any) -> str:
-            problem.options.append([name, _plain(value)])
+            problem.options.append([name, value])
             return f"“{setting(name, value)}”"
 
         def respell(found: re.Match[str]) -> str:
@@ -139,9 +71,8 @@ class Problem(Exception):
 
 
 def _unquoted(piece: str) -> str:
-    with warnings.catch_warnings(action="ignore"), suppress(ValueError, SyntaxError):
-        return str(ast.literal_eval(piece))
-    return piece[1:-1]
+    """Undo `repr`. Text with any other backslash was quoted by hand."""
+    return ast.literal_eval(piece) if _REPR.fullmatch(piece) else piece[1:-1]
 
 
 def in_plain_words(message: object) -> str:
@@ -150,22 +81,19 @@ def in_plain_words(message: object) -> str:
 
 def setting(name: str, value: Any) -> str:
     """Name a control, and what to put in it."""
-    label = LABELS.get(name, name.replace("_", " ").capitalize())
+    label = CONTROLS[name].label if name in CONTROLS else name.replace("_", " ").capitalize()
     return label if value is None else f"{label}: {value_label(name, value)}"
 
 
 def value_label(name: str, value: Any) -> str:
     if isinstance(value, dict):
         parts = [value_label(name, part) for part in value.values()]
-        return ", ".join(parts if name in LABELS else map("{} = {}".format, value, parts))
-    if isinstance(value, list):
-        return VALUES[name]["ordered"] if name == "kinds" else ", ".join(map(str, value))
-    return sample_date(value) if name == "date_format" else VALUES.get(name, {}).get(value, str(value))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(part) for key, part in value.items()}
+        return ", ".join(parts if name in CONTROLS else map("{} = {}".format, value, parts))
     if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    return None if value is None else str(value)
+        return value_label(name, "ordered") if name == "kinds" else ", ".join(map(str, value))
+    return sample_date(value) if name == "date_format" else values_of(name).get(value, str(value))
+
+
+def values_of(name: str) -> Mapping[str, str]:
+    """Return the values that a control offers, each with its label."""
+    return CONTROLS[name].choices or CONTROLS[name].examples if name in CONTROLS else {}

@@ -1,6 +1,5 @@
 """One person and their twin, variable by variable."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
@@ -8,33 +7,30 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from fairtwin._adaptation.adapter import read_cohort
 from fairtwin._adaptation.cohort import STRATA, Cohort
-from fairtwin._adaptation.options import as_list
+from fairtwin._adaptation.refitting import resampled
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._adaptation.walk import differs
-from fairtwin._audit.comparators import most_similar
-from fairtwin._audit.estimating.costs import Halves
-from fairtwin._audit.estimating.estimates import UPPER_TAIL
-from fairtwin._audit.inputs.clusters import Clusters
-from fairtwin._audit.inputs.expected import on_grid, stacked_twins, typical_twins
-from fairtwin._audit.inputs.refits import Refits, refits
-from fairtwin._audit.inputs.roster import Roster, read_values
-from fairtwin._audit.inputs.scoring import Rule, ask, model_columns
-from fairtwin._audit.inputs.study import Study, require_adapter, working_graph
-from fairtwin._errors import FairtwinError, Phrase
+from fairtwin._audit.expected import on_grid, stacked_twins, typical_twins
+from fairtwin._audit.scoring import ask, model_columns, rule_for
+from fairtwin._audit.study import Study, require_adapter
+from fairtwin._errors import FairtwinError
 from fairtwin._graph.described import roles
-from fairtwin._pages.document import plain
+from fairtwin._options.commands import EXPLAIN
+from fairtwin._options.option import as_list, checked
 from fairtwin._prediction.base import Predictor, unadapted
-from fairtwin._table.frames import Frame, in_library_of, take_rows, to_pandas
+from fairtwin._reports.document import plain
+from fairtwin._stats.clusters import first_of_each
+from fairtwin._stats.comparators import nearest
+from fairtwin._stats.design import combined
+from fairtwin._stats.resampling import margin
+from fairtwin._stats.selection import Rule
+from fairtwin._table.frames import Frame, column_names, in_library_of, take_rows, to_pandas
 from fairtwin._table.labels import label
 from fairtwin._table.selection import without
-from fairtwin._table.weights import checked_weights
 
-MOST_SIMILAR = 100
-_SPLITS = 6
+Bounds = Callable[[Callable[[Cohort], np.ndarray]], tuple[np.ndarray, np.ndarray]]
 
 
 def explain(
@@ -97,6 +93,9 @@ def explain(
     >>> list(steps.columns[:8])
     ['variable', 'role', 'value', 'quantile', 'twin', 'score_before', 'score_after', 'change']
     """
+    if isinstance(X, Mapping):
+        X = pd.DataFrame([X])
+    checked(EXPLAIN, locals(), column_names(X))
     if isinstance(adapter, Predictor):
         if model is not None:
             raise FairtwinError("The first argument is a model already. Leave model out.")
@@ -106,27 +105,22 @@ def explain(
     # A model that is fair to the same attribute would adapt each step a second time.
     if isinstance(model, Predictor) and _protected(unadapted(model).adapter_) == _protected(adapter):
         whole, model, adapter = model, unadapted(model), model.adapter_
-    if isinstance(X, Mapping):
-        X = pd.DataFrame([X])
-    if whole is not None:
         X = without(X, adapter.outcome)
-    cells = to_pandas(X)
-    if len(cells) == 1 and not hasattr(adapter, "plan_"):
+    if len(X) == 1 and not hasattr(adapter, "plan_"):
         raise FairtwinError(
             "One record is too little to fit on. Fit the adapter first, or pass the whole table."
         )
-    place = _find(cells, adapter.id_column, id, row)
-    score = None if model is None else _scorer(model, favourable, adapter, X, sample_weight)
+    place = _find(to_pandas(X), adapter.id_column, id, row)
+    # The whole table is read, because without an id a row's draws depend on the identical rows before it.
+    study = Study(adapter, X, None if hasattr(adapter, "plan_") else sample_weight, cluster)
+    if study.fitted_here:
+        study.require_both_sides()
+    score = None if model is None else _scorer(model, favourable, study, sample_weight)
     if score is not None:  # Refuse a bad model or class before the fit. Some models squeeze a lone row.
         score(take_rows(X, np.array([place, place])), "copies of the person")
-    if not isinstance(similar, Integral) or not 0 <= int(similar) <= MOST_SIMILAR:
-        raise FairtwinError(
-            Phrase("{similar} must be a number of people up to {}, not {!r}.", MOST_SIMILAR, similar)
-        )
-    fitted, cohort, clusters, halves = _fits(adapter, X, sample_weight, cluster, place)
-    alone = cohort.take(np.array([place]))
+    alone, bounds = study.cohort.take(np.array([place])), _bounds(study, place)
     person, twin, ranks = to_pandas(alone.frame), to_pandas(alone.twin_frame()), alone.quantiles()
-    steps = pd.DataFrame([entry for entry in _in_order(fitted) if entry["variable"] in cells.columns])
+    steps = pd.DataFrame([entry for entry in _in_order(study) if entry["variable"] in study.cells.columns])
     names = steps["variable"].tolist()
     steps["value"] = _column(person, names)
     steps["quantile"] = [float(ranks[name][0]) if name in ranks else np.nan for name in names]
@@ -136,30 +130,24 @@ def explain(
         """Each twin's scores, as (twins, steps + 1)."""
         assert score is not None
         stages = _stages(person, twins, names)
-        frame = stages if X is cells else in_library_of(X, stages)
+        frame = stages if X is study.cells else in_library_of(X, stages)
         return score(frame, "steps from person to twin").reshape(len(twins), -1)
 
     if score is not None:
         (scores,) = path(twin)
         steps = steps.assign(score_before=scores[:-1], score_after=scores[1:], change=np.diff(scores))
-    steps = steps.assign(**_over_draws(alone, halves, names))
+    steps = steps.assign(**_over_draws(alone, bounds, names))
     if score is not None:
-        drawn, (low, high) = _bounds(lambda one: path(_all_twins(one)), alone, halves)
+        drawn, (low, high) = bounds(lambda one: path(_all_twins(one)))
         steps = steps.assign(
             expected_change=np.diff(drawn.mean(axis=0)), score_low=low[1:], score_high=high[1:]
         )
-    plan = fitted.plan_
-    features = [name for name in names if name not in (*plan.protected, plan.outcome)]
-    rows, distances = most_similar(cohort, place, features, clusters.persons, int(similar))
-    for number, at in enumerate(rows, start=1):
-        steps[f"similar_{number}"] = _column(cells.iloc[[at]], names)
-    ids = cells[adapter.id_column].iloc[rows] if adapter.id_column else [None] * len(rows)
-    found = [
-        {"row": at, "id": key, "distance": far} for at, key, far in zip(rows, ids, distances, strict=True)
-    ]
+    found = _most_similar(study, place, int(similar))
+    for number, one in enumerate(found, start=1):
+        steps[f"similar_{number}"] = _column(study.cells.iloc[[one["row"]]], names)
     if whole is not None:
         asked = X if adapter.id_column is None and not hasattr(whole, "guarantee") else alone.frame
-        answer = _scorer(whole, favourable, adapter, X, sample_weight)(asked, "person")[place % len(asked)]
+        answer = _scorer(whole, favourable, study, sample_weight)(asked, "person")[place % len(asked)]
         if not np.isclose(answer, scores[-1], rtol=1e-9, atol=0):
             last = {"variable": "repair" if hasattr(whole, "guarantee") else "other draws", "role": "model"}
             last |= {"score_before": scores[-1], "score_after": answer, "change": answer - scores[-1]}
@@ -168,18 +156,30 @@ def explain(
     return steps
 
 
-def _fits(
-    adapter: FairAdapter, X: Frame, sample_weight: Any, cluster: Any, place: int
-) -> tuple[FairAdapter, Cohort, Clusters, list[Refits]]:
-    """The whole table is read, because without an id a row's draws depend on the identical rows before it."""
-    if hasattr(adapter, "plan_"):
-        cohort = read_cohort(adapter, X)
-        return adapter, cohort, Clusters.of(to_pandas(X), cluster, adapter.id_column, cohort.groups), []
-    roster = Roster.of(adapter, X, checked_weights(sample_weight, len(X), X))
-    clusters = Clusters.of(to_pandas(X), cluster, adapter.id_column, roster.codes)
-    study = Study.of(adapter, X, sample_weight, roster, clusters)
-    halves = refits(study, np.array([place]), _SPLITS if roster.codes[place] > 0 else 0)
-    return study.adapter, study.cohort, clusters, list(halves)
+def _most_similar(study: Study, place: int, count: int) -> list[dict[str, Any]]:
+    """One row for each person. Another level counts as far as the whole range of a number."""
+    persons, size, columns = (
+        study.clusters.persons,
+        len(study.codes),
+        [study.column(name) for name in study.features],
+    )
+    levels = [column.values for column in columns if column.nominal]
+    candidates = np.argsort(study.cohort.people.keys, kind="stable")
+    candidates = candidates[(study.codes[candidates] == 0) & (persons[candidates] != persons[place])]
+    if not count or not len(candidates):
+        return []
+    (rows,), (distances,) = nearest(
+        [column for column in columns if not column.nominal],
+        combined(levels, size),
+        study.before.get(study.plan.outcome or "", np.zeros(size)),
+        np.array([place]),
+        candidates,
+        min(count * np.bincount(persons).max(), len(candidates)),
+        sum((differs(values, values[place]) for values in levels), np.zeros(size)),
+    )
+    ids = study.cells[study.adapter.id_column].tolist() if study.adapter.id_column else [None] * size
+    apart = dict(zip(rows, np.minimum(distances / max(len(columns), 1), 1), strict=True))
+    return [{"row": at, "id": ids[at], "distance": apart[at]} for at in first_of_each(rows, persons)[:count]]
 
 
 def _column(row: pd.DataFrame, names: list[str]) -> pd.Series:
@@ -191,22 +191,28 @@ def _all_twins(alone: Cohort) -> pd.DataFrame:
     return to_pandas(alone.take(np.zeros(STRATA, int)).decode(twins))
 
 
-def _bounds(
-    measure: Callable[[Cohort], np.ndarray], alone: Cohort, halves: list[Refits]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return some figures under each draw, and the range of 95% of the draws, widened by the fit's error."""
-    drawn = measure(alone)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A cell may be always missing.
-        errors = [
-            Halves(np.nanmean(measure(first), axis=0), np.nanmean(measure(second), axis=0), fraction).errors
-            for first, second, fraction in halves
-        ]
-        margin = stdtrit(len(halves), UPPER_TAIL) * np.sqrt(np.nanmean(np.square(errors), axis=0))
-        low, high = np.nanquantile(drawn, [1 - UPPER_TAIL, UPPER_TAIL], axis=0, method="inverted_cdf")
-    return drawn, np.array([low - np.nan_to_num(margin), high + np.nan_to_num(margin)])
+def _bounds(study: Study, place: int) -> Bounds:
+    """Return what finds some figures under each draw, and their range, widened by the fit's error."""
+    people, refits, scale = np.array([place]), list[Cohort](), np.zeros(1)
+    if study.fitted_here and study.codes[place] > 0:
+        ranks, clusters = np.argsort(np.argsort(study.cohort.people.keys)), study.sampling.clusters
+        units = ranks if clusters is None else clusters
+        refits, scale = resampled(
+            study.adapter, study.cohort, study.weights, units, people, lambda read: read
+        )
+
+    def bounds(measure: Callable[[Cohort], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        drawn = measure(study.cohort.take(people))
+        whole, *means = (pd.DataFrame(one).mean().to_numpy() for one in (drawn, *map(measure, refits)))
+        reach = np.nan_to_num(
+            margin(np.nan_to_num(np.reshape(means, (len(means), len(whole))) - whole) * scale)
+        )
+        return drawn, np.array([np.fmin.reduce(drawn) - reach, np.fmax.reduce(drawn) + reach])
+
+    return bounds
 
 
-def _over_draws(alone: Cohort, halves: list[Refits], names: list[str]) -> dict[str, Any]:
+def _over_draws(alone: Cohort, bounds: Bounds, names: list[str]) -> dict[str, Any]:
     columns, stacked = alone.schema.columns, stacked_twins(alone)
     ordered = [name for name in alone.fitted.plan.adapted if name in names and not columns[name].cardinality]
 
@@ -215,7 +221,7 @@ def _over_draws(alone: Cohort, halves: list[Refits], names: list[str]) -> dict[s
         return np.array([twins[name][:, 0] for name in ordered]).reshape(-1, STRATA).T
 
     found = {"expected": _column(to_pandas(alone.decode(typical_twins(alone, stacked))), names)}
-    for end, values in zip(("low", "high"), _bounds(measure, alone, halves)[1], strict=True):
+    for end, values in zip(("low", "high"), bounds(measure)[1], strict=True):
         ends = {
             name: np.clip(on_grid(columns[name], np.array([value])), *columns[name].limits)
             for name, value in zip(ordered, values, strict=True)
@@ -234,13 +240,10 @@ def _protected(adapter: FairAdapter) -> set[str]:
 
 
 def _scorer(
-    model: Any, favourable: Any, adapter: FairAdapter, X: Frame, sample_weight: Any
+    model: Any, favourable: Any, study: Study, sample_weight: Any
 ) -> Callable[[Frame, str], np.ndarray]:
     """Return a function from rows, and what to call them in an error, to the model's scores."""
-    columns = model_columns(model, X, adapter, sample_weight)
-    weights = checked_weights(None if hasattr(adapter, "plan_") else sample_weight, len(X), X)
-    schema, _ = read_values(adapter, X, weights)
-    levels = None if schema.outcome is None else schema.columns[schema.outcome].levels
+    columns = model_columns(model, study.table, study.adapter, sample_weight)
 
     def score(rows: Frame, what: str) -> np.ndarray:
         answers = ask(model, rows, columns, what)
@@ -249,7 +252,7 @@ def _scorer(
         # One person may never get the favourable decision, so it cannot be looked for among their answers.
         if answers.classes is None and favourable is not None:
             return Rule(label(favourable)).scores(answers)
-        return Rule.of(answers, np.ones(len(rows)), levels, favourable).scores(answers)
+        return rule_for(answers, np.ones(len(rows)), study.outcome_levels, favourable).scores(answers)
 
     return score
 
@@ -275,9 +278,9 @@ def _find(cells: pd.DataFrame, id_column: str | None, wanted: Any, row: Any) -> 
     return int(matches[0])
 
 
-def _in_order(adapter: FairAdapter) -> list[dict[str, str]]:
+def _in_order(study: Study) -> list[dict[str, str]]:
     """The graph's causal order, with the adapted variables in the plan's order among themselves."""
-    plan, graph = adapter.plan_, working_graph(adapter)
+    plan, graph = study.plan, study.graph
     entries = roles(graph, plan)["variables"]
     by_name = {entry["variable"]: entry for entry in entries}
     order: dict[str, None] = {}

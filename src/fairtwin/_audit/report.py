@@ -1,10 +1,22 @@
-"""An audit's results, and the files that they are written to."""
+"""An audit's results, their opening and their page."""
 
+import json
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from fairtwin._pages.document import Document
+from fairtwin._audit import charts
+from fairtwin._audit.sections.gaps import accepted_on_the_way
+from fairtwin._limits import SMALL_GROUP
+from fairtwin._reports.document import Document, Results
+from fairtwin._reports.layout import Layout
+from fairtwin._reports.numbers import fixed, number, percent, points
+from fairtwin._reports.rendering import Templates
+from fairtwin._reports.wording import counted, joined, persons, quoted
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.selection import select_columns
+
+NOTABLE_LEAK, NOTABLE_SHARE = 0.05, 0.1
 
 
 class Report(Document):
@@ -33,13 +45,60 @@ class Report(Document):
         outcome : bool
             Whether to keep the twins' outcome. The column of the people's own scores is always left out.
         """
-        names = column_names(self._twins)
-        return select_columns(self._twins, [name for name in names if outcome or name != self._outcome])
-
-    def __repr__(self) -> str:
-        return f"<Report {self._results['title']!r} on {self._results['rows']['total']:,} rows>"
+        return select_columns(
+            self._twins, [name for name in column_names(self._twins) if outcome or name != self._outcome]
+        )
 
     def _page(self) -> str:
-        from fairtwin._audit.writing.page import render
+        return templates(self._results).page("report.html")
 
-        return render(self._results)
+
+def templates(results: Results) -> Templates:
+    outcome, (baseline, *others) = results["outcome"], [one for one in results["groups"] if one["rows"]]
+    is_share = not outcome or outcome["measure"] == "share"
+    # An amount's levels and gaps are all written to one precision.
+    scale = (
+        1 if is_share else max((abs(end) for end in outcome["gap"].values() if end is not None), default=1)
+    )
+    return Templates(
+        "fairtwin._audit",
+        **results,
+        is_share=is_share,
+        level=percent if is_share else partial(number, scale=scale),
+        gap=points if is_share else partial(number, scale=scale),
+        baseline=quoted(baseline["group"]),
+        others=quoted(others[0]["group"]) if len(others) == 1 else "all other groups",
+        cautions=list(_cautions(outcome, results["trust"])),
+        arranged=lambda: Layout(results["graph"]).arrange(),
+        charts=charts,
+        accepted_on_the_way=accepted_on_the_way,
+        option=partial(json.dumps, ensure_ascii=False),
+        small_group=SMALL_GROUP,
+    )
+
+
+def _cautions(outcome: Results | None, trust: Results) -> Iterator[str]:
+    """The checks of trust that the opening passes on."""
+    if outcome and outcome["parts"]:
+        if (unmatched := outcome["parts"]["unmatched"]) > NOTABLE_SHARE:
+            yield f"the parts are extrapolated for the {percent(unmatched)} who have no counterpart"
+        elif outcome["measure"] == "mean" and outcome["regression"]["value"] is None:
+            yield "the other variables reveal the group, so the parts cannot be told apart"
+    if small := [group for group in trust["small_groups"] if group["rows"]]:
+        sizes = (f"{quoted(group['group'])}: {persons(group['people'])}" for group in small)
+        yield f"{counted(len(small), 'group is', 'groups are')} small ({joined(sizes, 4)})"
+    if heavy := trust["heavy_weights"]:
+        yield f"a few weights dominate in {joined((quoted(entry['group']) for entry in heavy), 4)}"
+    if (trust["leak"] or 0) > max(NOTABLE_LEAK, trust["leak_chance"] or 0):
+        yield f"the twins still partly reveal their group (leak {fixed(trust['leak'])})"
+    if (trust["support"]["share"] or 0) > NOTABLE_SHARE:
+        yield f"{percent(trust['support']['share'])} of the others lie outside the baseline’s range"
+    if uneven := dict.fromkeys(entry["variable"] for entry in trust["ranks"]["variables"] if entry["uneven"]):
+        yield f"the twins’ model fits {joined(uneven, 4)} poorly in some group"
+    if denied := [test for test in trust["dependences"]["found"] if not test["allowed_for"]]:
+        more = f" (the strongest of {len(denied):,} such pairs)" * (len(denied) > 1)
+        yield f"{joined(denied[0]['variables'])} are related in a way that the graph denies{more}"
+    if proxies := [
+        entry["column"] for entry in trust["outside"] if entry["reveals"] and not entry["is_score"]
+    ]:
+        yield f"the group can be guessed from {joined(proxies, 4)}, outside the graph"

@@ -1,33 +1,31 @@
 """Check an audit's options, take its measurements, and gather them in a report."""
 
-from functools import partial
-from numbers import Integral, Real
+from collections.abc import Iterable
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairtwin._adaptation.transformer import FairAdapter
-from fairtwin._audit.inputs import vendor
-from fairtwin._audit.inputs.clusters import Clusters, warn_of_repeated_people
-from fairtwin._audit.inputs.favourable import DIRECTIONS, Outcome, outcome_levels
-from fairtwin._audit.inputs.roster import Roster
-from fairtwin._audit.inputs.scoring import Answers, Rule, ask, model_columns
-from fairtwin._audit.inputs.study import Study, require_adapter
-from fairtwin._audit.measuring import Meanings, Scoring, measure
-from fairtwin._audit.report import Report
-from fairtwin._audit.sections.decisions import reference_code
-from fairtwin._audit.sections.graphs import compare_graphs, rivals_of
-from fairtwin._audit.sections.overview import headline
-from fairtwin._audit.sections.pay import check_unit
-from fairtwin._audit.sections.record import record
-from fairtwin._audit.sections.tradeoffs import check_sets
-from fairtwin._audit.writing.sentences import opening, stand_ins
-from fairtwin._errors import FairtwinError, require_choice, warn
-from fairtwin._pages.document import plain
-from fairtwin._table.frames import Frame, column_names, to_pandas
-from fairtwin._table.selection import select_columns
-from fairtwin._table.weights import checked_weights
+from fairtwin._audit import vendor
+from fairtwin._audit.expected import Expectation, furthest_people
+from fairtwin._audit.outcome import Outcome
+from fairtwin._audit.report import Report, templates
+from fairtwin._audit.scoring import ask, model_columns, rule_for
+from fairtwin._audit.sections import decisions, distributions, graphs, record, scrutiny, tradeoffs, trust
+from fairtwin._audit.sections.gaps import Gap, outcome_gaps
+from fairtwin._audit.sections.pay import check_unit, pay_gaps
+from fairtwin._audit.split import Causes
+from fairtwin._audit.study import Study, require_adapter
+from fairtwin._errors import FairtwinError, warn
+from fairtwin._options.commands import AUDIT
+from fairtwin._options.option import checked
+from fairtwin._reports.document import Results, plain
+from fairtwin._stats.clusters import warn_of_repeated_people
+from fairtwin._table.frames import Frame, column_names
+from fairtwin._table.selection import without
+from fairtwin._table.weights import mean
 
 FORMAT = 1
 
@@ -110,105 +108,155 @@ def audit(
     >>> headline["gap_after"] < headline["gap"]
     True
     """
+    given = checked(AUDIT, locals(), column_names(X))
     require_adapter(adapter)
-    options = {"favourable": favourable, "favourable_scores": favourable_scores, "threshold": threshold}
-    options |= {"reference": reference, "unit": unit, "tradeoffs": tradeoffs, "people": people}
-    options |= {"cluster": cluster, "cost": cost}
-    cells = to_pandas(X)
-    _check_options(adapter, cells, model, scores, twin_scores, options | {"compare": compare})
-    weights = checked_weights(sample_weight, len(cells), X)
-    # All that can be refused without the twins comes first, before the long work.
-    columns = [] if model is None else model_columns(model, X, adapter, sample_weight)
-    own = None if model is None else ask(model, X, columns, "people")
-    own = own if scores is None else vendor.people_scores(scores, cells, adapter.id_column)
-    roster, twins = Roster.of(adapter, X, weights), None
-    if own is not None and twin_scores is not None:
-        sent = vendor.by_id(twin_scores, cells, adapter.id_column, "twin_scores", scores)
-        twins = vendor.twins_scores(sent, own, cells[adapter.id_column], roster.codes > 0)
-    meanings = _meanings(roster, own, options)
-
-    rivals = rivals_of(compare, adapter, X, weights, roster)
-    clusters = Clusters.of(cells, cluster, adapter.id_column, roster.codes)
-    if clusters.column is None:
-        warn_of_repeated_people(cells, [name for name in cells if name not in roster.values], roster.codes)
-
-    study = Study.of(adapter, X, sample_weight, roster, clusters)
-    score_column = scores if isinstance(scores, str) else None
-    scoring = Scoring(
-        own,
-        twins,
-        None if model is None else partial(ask, model, columns=columns, whom="twins"),
-        score_column,
-    )
+    if not len(X):
+        raise FairtwinError("The table has no rows, so there is nothing to audit.")
+    work = _Audit(Study(adapter, X, sample_weight, cluster), given)
     # One thread, so that the figures do not depend on the machine. These small fits gain little from more.
     with threadpool_limits(1):
-        results, gap = measure(study, meanings, scoring, options)
-        results["graphs"] = compare_graphs(gap, results, rivals, sample_weight) if gap and rivals else None
-    for entry in results["trust"]["outside"]:
-        entry["is_score"] = entry["column"] == score_column
-    sources = {"model": model, "scores": scores, "twin_scores": twin_scores, "sample_weight": sample_weight}
-    results = plain({**results, "record": record(study, options, sources)})
-    for text in stand_ins(results):
+        results = work.measure()
+    options = {
+        name: value for name, value in vars(given).items() if name not in ("adapter", "X", "title", "compare")
+    }
+    results = plain({**results, "record": record.record(work.study, options)})
+    say = templates(results).paragraphs
+    for text in say("stand_ins"):
         warn(text, "Review the graph.")
-    top = {"format": FORMAT, "title": str(title or "Fair twin audit"), "headline": headline(results)}
-    exported = select_columns(
-        study.twins, [name for name in column_names(study.twins) if name != score_column]
-    )
-    return Report({**top, "summary": opening(results), **results}, exported, study.plan.outcome)
+    summary = [text for part in ("findings", "assumptions", "stand_ins", "details") for text in say(part)]
+    top = {"format": FORMAT, "title": str(title or "Fair twin audit"), "headline": _headline(results)}
+    twins = without(work.study.twins, work.score_column)
+    return Report({**top, "summary": summary, **results}, twins, work.study.plan.outcome)
 
 
-def _check_options(
-    adapter: FairAdapter, cells: Any, model: Any, scores: Any, twin_scores: Any, options: dict[str, Any]
-) -> None:
-    if cells.empty:
-        raise FairtwinError("The table has no rows, so there is nothing to audit.")
-    if model is not None and scores is not None:
-        raise FairtwinError("Give either a model or its scores, not both.")
-    if twin_scores is not None and scores is None:
-        raise FairtwinError(
-            "twin_scores are compared with the people's own scores. Give those too, as scores."
+class _Audit:
+    """Making one refuses all that can be refused without the twins, before the long work."""
+
+    def __init__(self, study: Study, given: Any) -> None:
+        self.study, self.given, self.score_column = (
+            study,
+            given,
+            given.scores if isinstance(given.scores, str) else None,
         )
-    for name in ("threshold", "reference", "favourable_scores"):
-        if options[name] is not None and model is None and scores is None:
-            raise FairtwinError(
-                f"{name} applies to a model's decisions. Give a model or its scores, or omit it."
+        study.require_both_sides()
+        self.outcome, self.reference = (
+            Outcome.of(study, given.favourable),
+            decisions.reference_code(study, given.reference),
+        )
+        for name in ("unit", "tradeoffs", "compare"):
+            if getattr(given, name) and not self.outcome:
+                raise FairtwinError(
+                    f"{name} needs the outcome. Name the adapter's outcome, and keep it in the table."
+                )
+        tradeoffs.check_sets(given.tradeoffs, study.adapter)
+        if given.unit is not None and self.outcome:
+            check_unit(study, given.unit)
+            if not self.outcome.numeric:
+                raise FairtwinError(
+                    "unit totals the cost of a remedy, which needs a numeric outcome. Omit it."
+                )
+        self.ask = self.own = self.twins = self.rule = None
+        if given.model is not None:
+            columns = model_columns(given.model, study.table, study.adapter, given.sample_weight)
+            self.own = ask(given.model, study.table, columns, "people")
+            self.ask = partial(ask, given.model, columns=columns, whom="twins")
+        elif given.scores is not None:
+            self.own = vendor.people_scores(study, given.scores)
+            if given.twin_scores is not None:
+                self.twins = vendor.twins_scores(study, given.twin_scores, self.own, given.scores)
+        if self.own is not None:
+            wishes = given.favourable, given.favourable_scores, given.threshold
+            self.rule = rule = rule_for(self.own, study.weights, study.outcome_levels, *wishes)
+            if rule.assumed:
+                what = (
+                    f"{rule.direction} scores are"
+                    if rule.decision is None
+                    else f"the decision {rule.decision!r} is"
+                )
+                option = "favourable" if given.favourable is None else "favourable_scores"
+                warn(
+                    f"The audit assumes that {what} favourable.",
+                    f"Set the option {option} to confirm or correct that.",
+                )
+        self.rivals = graphs.rivals_of(given.compare, study)
+        if study.clusters.column is None:
+            warn_of_repeated_people(
+                study.cells, [name for name in study.cells if name not in study.before], study.codes
             )
-    for name in ("unit", "tradeoffs", "compare"):
-        if options[name] and adapter.outcome not in cells.columns:
-            raise FairtwinError(
-                f"{name} needs the outcome. Name the adapter's outcome, and keep it in the table."
-            )
-    if np.ndim(options["favourable"]):
-        raise FairtwinError(f"favourable must be one level, 'high' or 'low', not {options['favourable']!r}.")
-    require_choice("favourable_scores", options["favourable_scores"], (*DIRECTIONS, None))
-    threshold, people = options["threshold"], options["people"]
-    if threshold is not None and not (isinstance(threshold, Real) and np.isfinite(float(threshold))):
-        raise FairtwinError(f"threshold must be a finite number, not {threshold!r}.")
-    if not isinstance(people, Integral) or int(people) < 0:
-        raise FairtwinError(f"people must be how many people to list, not {people!r}.")
-    if not isinstance(options["cost"], bool | None):
-        raise FairtwinError(f"cost must be True, False or None, not {options['cost']!r}.")
-    check_sets(options["tradeoffs"], adapter)
-    if options["unit"] is not None:
-        check_unit(cells, options["unit"], adapter.id_column)
+
+    def measure(self) -> Results:
+        """Share the costly estimates between the sections."""
+        study, given, outcome, rule = self.study, self.given, self.outcome, self.rule
+        gap = Gap(study, outcome) if outcome else None
+        gaps, split = (outcome_gaps(gap), gap.split) if gap else (None, None)
+        expected = cache(partial(Expectation.of, study, outcome, rule, self.ask))
+        pay = model = people = twins = None
+        if gap and gaps and gap.outcome.numeric and np.isfinite(gaps["gap"].value):
+            pay = pay_gaps(gap, given.cost, given.unit, gaps["remaining"] and gaps["remaining"]["resolving"])
+        if rule and self.own:
+            selected = rule.selected(self.own) * 1.0
+            if self.ask:
+                twins = expected().score, expected().selected
+            elif self.twins:
+                twins = rule.scores(self.twins), rule.selected(self.twins) * 1.0
+            causes = Causes.of(study, None, selected, self.score_column)
+            # Without the twins' scores, the gap can still be split among the graph's paths.
+            of_decisions = None if twins else causes.split(study, selected)
+            model = decisions.decisions(study, rule, self.own, twins, self.reference, causes, of_decisions)
+            split = split or of_decisions
+        if given.people:
+            ranked = partial(furthest_people, study, given.people, expected())
+            if twins and rule and self.own:
+                people = ranked(
+                    "score", twins[0] - rule.scores(self.own), np.abs(twins[1] - selected).round(9)
+                )
+            else:
+                people = (
+                    ranked("outcome", expected().outcome - gap.y)
+                    if gap and pay
+                    else ranked("cells", expected().cells)
+                )
+        return {
+            "rows": record.row_counts(study),
+            "groups": [
+                {**head, "share": mean(weights > 0, study.weights)} for head, weights in study.groups()
+            ],
+            "graph": record.graph_and_plan(study),
+            "distributions": distributions.distributions(study),
+            "outcome": gaps,
+            **scrutiny.scrutiny(split, study.clusters.persons),
+            "trust": trust.checks(study, self.score_column),
+            "model": model,
+            "pay": pay,
+            "tradeoffs": tradeoffs.compare_sets(study, outcome, given.tradeoffs)
+            if outcome and given.tradeoffs
+            else None,
+            "people": people,
+            "graphs": graphs.compare_graphs(gap, pay and pay["cost_interval"], self.rivals)
+            if gap and self.rivals
+            else None,
+        }
 
 
-def _meanings(roster: Roster, own: Answers | None, options: dict[str, Any]) -> Meanings:
-    """Settle which outcome and which of the model's answers are favourable, and the reference group."""
-    outcome = Outcome.of(roster, options["favourable"])
-    reference = reference_code(roster, options["reference"])
-    if options["unit"] is not None and not (outcome and outcome.numeric):
-        raise FairtwinError(
-            "unit totals the cost of a remedy, which needs a numeric outcome such as pay. Omit it."
-        )
-    if own is None:
-        return outcome, None, reference
-    wishes = (options[name] for name in ("favourable", "favourable_scores", "threshold"))
-    rule = Rule.of(own, roster.weights, outcome_levels(roster), *wishes)
-    if rule.assumed:
-        what = (
-            f"{rule.direction} scores are" if rule.decision is None else f"the decision {rule.decision!r} is"
-        )
-        option = "favourable" if options["favourable"] is None else "favourable_scores"
-        warn(f"The audit assumes that {what} favourable. Set the option {option} to confirm or correct that.")
-    return outcome, rule, reference
+def _headline(results: dict[str, Any]) -> dict[str, float | None]:
+    """Figures of zero or more, or None where the audit cannot tell. They cover the small groups too."""
+    model, outcome, leak = results["model"], results["outcome"], results["trust"]["leak"]
+    figures = dict.fromkeys(("gap", "gap_after", "leak", "impact_ratio", "flips"))
+    figures["leak"] = None if leak is None else max(leak, 0.0)
+    if model:
+        groups = model["groups"]
+        ratios = [group["impact_ratio"]["value"] for group in groups]
+        figures["gap"] = _range(group["selection_rate"]["value"] for group in groups)
+        figures["impact_ratio"] = min((ratio for ratio in ratios if ratio is not None), default=None)
+        if model["flips"]:
+            figures["gap_after"] = _range(group["selection_rate_after"]["value"] for group in groups)
+            figures["flips"] = model["flips"]["either"]["share"]["value"]
+    elif outcome:
+        figures["gap"] = _range(group["mean"] for group in outcome["groups"])
+        figures["gap_after"] = _range(group["mean_after"] for group in outcome["groups"])
+    return figures
+
+
+def _range(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return max(known) - min(known) if len(known) > 1 else None

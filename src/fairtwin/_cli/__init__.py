@@ -35,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with console.messages():
             options = parse(sys.argv[1:] if argv is None else argv)
-            status = import_module(f"fairtwin._cli.commands.{options.command}").run(options)
+            module = "adapt" if options.command in ("plan", "apply") else options.command
+            status = import_module(f"fairtwin._cli.commands.{module}").run(options)
             sys.stdout.flush()
             return status or 0
     except SystemExit as stop:

@@ -2,46 +2,34 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from fairtwin._atomic import atomic_path, scratch_beside
+from fairtwin._atomic import scratch_beside
 from fairtwin._cli import console
-from fairtwin._cli.analysis import Analysis, input_files, open_analysis
+from fairtwin._cli.analysis import Analysis
 from fairtwin._cli.arguments import Options
-from fairtwin._cli.summary import SUMMARY_ROWS, show_summary, show_written
 from fairtwin._errors import FairtwinError
-from fairtwin._files.outputs import check_outputs
 
 CONNECT_SECONDS = 10
 
 
-def make_twins_on_cluster(options: Options, *, fitting: bool) -> None:
-    out, save = options.out, getattr(options, "save", None)
-    if out and (out.exists() or str(out) == "-"):
-        raise FairtwinError(f"With --scheduler, --out must be a folder that does not exist yet, not {out}.")
-    check_outputs({"--out": out, "--save": save}, input_files(options))
-    with open_analysis(options) as analysis, _client(options.scheduler), ExitStack() as unfinished:
+def twins_on_cluster(analysis: Analysis, options: Options, to: Any, share: float) -> tuple[Any, ...]:
+    """Fit unless the adapter was saved, and write the twins. Return a `share` of rows, with twins."""
+    with _client(options.scheduler):
         rows, adapter = _read(analysis, options.table), analysis.adapter
-        to = analysis.target(options.to)
-        if fitting:
+        if not options.adapter:
             with console.progress("Fitting on the cluster"):
                 adapter.fit(rows, sample_weight=analysis.weights)
-        if save:
-            adapter.save(unfinished.enter_context(atomic_path(save)))
-        if out:
+        if options.out:
             header = dict(zip(analysis.table.names, analysis.table.source.header, strict=True))
-            with console.progress("Writing twins on the cluster"), _atomic_folder(out) as scratch:
-                _write(adapter.transform(rows, to=to).rename(columns=header), scratch)
-        sample = rows.sample(
-            frac=min(1, SUMMARY_ROWS / max(analysis.table.rows, 1)), random_state=0
-        ).compute()
-        twins = adapter.transform(sample, to=to)
-    show_summary(analysis, sample, twins)
-    show_written(analysis, out, save)
+            with console.progress("Writing twins on the cluster"):
+                _write(adapter.transform(rows, to=to).rename(columns=header), options.out)
+        sample = rows.sample(frac=share, random_state=0).compute()
+    return sample, adapter.transform(sample, to=to)
 
 
 @contextmanager
@@ -83,22 +71,17 @@ def _read(analysis: Analysis, path: Path) -> Any:
     return rows.rename(columns=dict(zip(table.source.header, table.names, strict=True)))
 
 
-def _write(twins: Any, folder: Path) -> None:
-    # Padded numbers keep the files in the rows' order when they are sorted by name.
-    twins.to_parquet(str(folder), write_index=False, name_function="part-{:06}.parquet".format)
-    if len(list(folder.glob("*.parquet"))) != twins.npartitions:
-        raise FairtwinError(
-            f"The workers' files did not all arrive in {folder.parent}. Use a folder that every machine "
-            "shares, under the same path."
-        )
-
-
-@contextmanager
-def _atomic_folder(final: Path) -> Iterator[Path]:
-    scratch = scratch_beside(final.resolve())
-    scratch.mkdir()
+def _write(twins: Any, final: Path) -> None:
+    """Write the folder whole or not at all."""
+    (folder := scratch_beside(final.resolve())).mkdir()
     try:
-        yield scratch
-        scratch.rename(final)
+        # Padded numbers keep the files in the rows' order when they are sorted by name.
+        twins.to_parquet(str(folder), write_index=False, name_function="part-{:06}.parquet".format)
+        if len(list(folder.glob("*.parquet"))) != twins.npartitions:
+            raise FairtwinError(
+                f"The workers' files did not all arrive in {folder.parent}. Use a folder that every machine "
+                "shares, under the same path."
+            )
+        folder.rename(final)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)

@@ -7,13 +7,14 @@ import re
 import shutil
 import sys
 import time
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fairtwin._errors import FairtwinWarning, worded
+from fairtwin._errors import diverted, worded
+from fairtwin._reports.numbers import exact, fixed
 
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BETWEEN_STEPS = 2
@@ -25,6 +26,11 @@ def tell(text: str) -> None:
 
 def show(text: object = "") -> None:
     print(printable(str(text)))
+
+
+def notes(found: Iterable[object]) -> None:
+    for note in found:
+        tell(f"Note: {in_flags(note)}")
 
 
 def show_file(text: str) -> None:
@@ -72,27 +78,23 @@ def abandon_stdout() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage())
-
-
-class _Steps(logging.Handler):
-    def __init__(self, on_step: Callable[[str], object]) -> None:
+class _Handler(logging.Handler):
+    def __init__(self, hear: Callable[[str], object]) -> None:
         super().__init__()
-        self.on_step = on_step
+        self.hear = hear
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.on_step(record.getMessage())
+        self.hear(record.getMessage())
 
 
 @contextmanager
-def _following(on_step: Callable[[str], object]) -> Iterator[None]:
-    """Pass on what the library logs of its progress, such as each variable that it has fitted."""
-    logger, handler = logging.getLogger("fairtwin.progress"), _Steps(on_step)
+def _following(hear: Callable[[str], object], name: str = "fairtwin.progress") -> Iterator[None]:
+    """Pass on what the library logs. By default that is its progress, such as each variable that it fits."""
+    logger, handler = logging.getLogger(name), _Handler(hear)
     level, propagated = logger.level, logger.propagate
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
+    if name != "fairtwin":
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
     logger.addHandler(handler)
     try:
         yield
@@ -105,61 +107,44 @@ def _following(on_step: Callable[[str], object]) -> Iterator[None]:
 @contextmanager
 def messages() -> Iterator[None]:
     """Print the library's log, and each of its warnings once, as plain lines."""
-    seen = set()
-
-    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in seen:
-            seen.add(str(message))
-            tell(f"Warning: {in_flags(message)}")
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logger, handler = logging.getLogger("fairtwin"), _Notes()
-    logger.addHandler(handler)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", FairtwinWarning)
-            warnings.showwarning = show_warning
-            yield
-    finally:
-        logger.removeHandler(handler)
+    tell_once = cache(tell)
+    with _following(tell, "fairtwin"), diverted(lambda warning: tell_once(f"Warning: {in_flags(warning)}")):
+        yield
 
 
 @contextmanager
 def progress(task: str, rows: int | None = None) -> Iterator[Callable[[int], None]]:
     """Announce a step, and yield a function that counts finished rows: a bar on a terminal, else lines."""
     if sys.stderr.isatty():
+        from rich import progress as rich
         from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TaskProgressColumn(),
-            TimeElapsedColumn(),
-        )
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        text = rich.TextColumn("{task.description}", markup=False)
+        columns = text, rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeElapsedColumn()
+        with rich.Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+        ) as bars:
             bar = bars.add_task(printable(task), total=rows)
             with _following(lambda step: bars.update(bar, description=printable(f"{task}: {step}"))):
                 yield lambda count: bars.advance(bar, count)
         return
     done, last = 0, time.monotonic()
 
-    def advance(count: int) -> None:
-        nonlocal done, last
-        done += count
-        if time.monotonic() - last > SECONDS_BETWEEN_LINES:
-            last = time.monotonic()
-            tell(f"{task}: {done:,}{f' of {rows:,}' if rows else ''} rows")
-
-    def on_step(step: str) -> None:
+    def now_and_then(text: str, seconds: float) -> None:
         nonlocal last
-        if time.monotonic() - last > SECONDS_BETWEEN_STEPS:
+        if time.monotonic() - last > seconds:
             last = time.monotonic()
-            tell(f"{task}: {step}")
+            tell(f"{task}: {text}")
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        now_and_then(f"{done:,}{f' of {rows:,}' if rows else ''} rows", SECONDS_BETWEEN_LINES)
 
     tell(f"{task}...")
-    with _following(on_step):
+    with _following(lambda step: now_and_then(step, SECONDS_BETWEEN_STEPS)):
         yield advance
 
 
@@ -180,11 +165,6 @@ def cell(value: Any) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float):
-        return (
-            f"{value:,.0f}"
-            if abs(value) >= 1000
-            else f"{value:.3f}"
-            if abs(value) >= 0.0005
-            else f"{value:.2g}"
-        )
+        text = fixed(value, 0 if abs(value) >= 1000 else 3) if abs(value) >= 0.0005 else exact(value, 2)
+        return text.replace("−", "-")
     return str(value)

@@ -1,15 +1,18 @@
 """Guess the columns' roles from their names and values."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairtwin._files.table import Table, is_text
+from fairtwin._table import cells as arrow
+from fairtwin._table.labels import label
 
-FEW_LEVELS = 24
+FEW_LEVELS, LISTED_LEVELS = 24, 60
 SEXES = ("sex", "gender")
 ORIGINS = ("race", "ethnicity", "ethnic", "ethnicgroup")
 PROTECTED = (*SEXES, *ORIGINS)
@@ -30,15 +33,31 @@ UNITS = ("department", "dept", "unit", "division", "team", "site", "location")
 IDS = ("id", "rownames", "number", "no", "nr", "employee", "key", "empid", "uli")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Column:
     name: str
-    levels: list[str]  # Commonest first; empty if there are more than a few.
-    text: bool
-    unique: bool  # Text or whole numbers, none repeated.
-    unusable: str | None
+    holds: str  # "numbers", "dates" or "text".
+    missing: int
+    distinct: int = 0
+    commonest: dict[str, int] = field(default_factory=dict)  # The count of each, for up to `LISTED_LEVELS`.
+    text: bool = False  # Its cells are words, and not numbers that are spelled with a unit.
+    unique: bool = False  # Text or whole numbers, none repeated.
+    unusable: str | None = None
     stray: str | None = None  # A word among its numbers or dates.
     spaced: bool = False  # Most of its cells are several words, as names are.
+    kind: str | None = None  # These three are for the app, which reads each column by itself.
+    problem: Any = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def levels(self) -> list[str]:
+        """Commonest first; empty if there are more than a few."""
+        return list(self.commonest) if self.distinct <= FEW_LEVELS else []
+
+    @property
+    def names_people(self) -> bool:
+        """Whether its only problem is that it holds ids or names, which is none unless it is used as more."""
+        return self.problem is not None and ["id_column", self.name] in self.problem.options
 
     @property
     def words(self) -> list[str]:
@@ -53,24 +72,34 @@ class Column:
         return self.words in (["score"], ["prediction"]) or (self.named(["score"]) and self.named(SCORERS))
 
 
-def describe(name: str, values: pa.ChunkedArray, table: Table) -> Column:
-    if pa.types.is_nested(values.type):
-        return Column(name, [], False, False, "it holds lists or records")
+def describe(name: str, values: pa.ChunkedArray, table: Table, codes: Collection[Any] = ()) -> Column:
+    """`codes` are the cells that count as missing."""
+    held = arrow.value_type(values.type)
+    if pa.types.is_nested(held) or pa.types.is_binary(held):
+        return Column(name, "text", values.null_count, unusable="it holds lists or records")
     text = is_text(values.type)
-    filled = pc.utf8_trim_whitespace(values.cast(pa.string())).drop_null() if text else values.drop_null()
+    filled = pc.utf8_trim_whitespace(values.cast(pa.string())) if text else values.cast(held)
+    blank = pc.is_in(filled.cast(pa.string()), pa.array(["", *map(label, codes)]))
+    filled = filled.filter(pc.invert(pc.or_(blank, filled.is_null(nan_is_null=True))))
     counts = pa.Table.from_struct_array(pc.value_counts(filled)).sort_by([("counts", "descending")])
-    levels = [str(level) for level in counts["values"].to_pylist()] if len(counts) <= FEW_LEVELS else []
-    unusable = None
-    if len(counts) < 2:
-        unusable = "it never varies"
-    elif text and len(counts) > max(FEW_LEVELS // 2, len(values) / 4) and not table.looks_measured(name):
-        unusable = "most of its values are rare"
-    if name in table.repeats:
-        unusable = "it is a copy of an earlier column"
-    worded = text and not table.looks_measured(name)
-    unique = len(counts) == len(values) and (text or pa.types.is_integer(values.type))
-    spaced = text and pc.match_substring(filled, " ").combine_chunks().true_count > len(filled) / 2
-    return Column(name, levels, worded, unique, unusable, table.stray_word(name), spaced)
+    listed, worded = counts.slice(0, LISTED_LEVELS).to_pydict(), text and not table.looks_measured(name)
+    faults = {
+        "it is a copy of an earlier column": name in table.repeats,
+        "it never varies": len(counts) < 2,
+        "most of its values are rare": worded and len(counts) > max(FEW_LEVELS // 2, len(values) / 4),
+    }
+    return Column(
+        name,
+        holds="numbers" if arrow.is_number(held) else "dates" if arrow.is_time(held) else "text",
+        missing=len(values) - len(filled),
+        distinct=len(counts),
+        commonest=dict(zip(map(label, listed["values"]), listed["counts"], strict=True)),
+        text=worded,
+        unique=len(counts) == len(values) and (text or pa.types.is_integer(held)),
+        unusable=next((fault for fault, found in faults.items() if found), None),
+        stray=table.stray_word(name),
+        spaced=text and pc.match_substring(filled, " ").combine_chunks().true_count > len(filled) / 2,
+    )
 
 
 def likely_groups(columns: list[Column]) -> list[str]:
@@ -109,7 +138,27 @@ def likely_ids(columns: list[Column], first: Column) -> list[str]:
     return [column.name for column in sorted(found, key=lambda column: not column.named(["id"]))]
 
 
-def why_left_out(column: Column, outcome: Column | None, groups: list[Column], ids: list[str]) -> str | None:
+def likely_tiers(
+    columns: list[Column], protected: list[str], outcome: str | None, ids: list[str]
+) -> tuple[list[list[str]], dict[str, str]]:
+    """Return four tiers, and the reason for each column that is in none.
+
+    They are the group with the background, a person's history, their position, and the outcome.
+    """
+    groups = [column for column in columns if column.name in protected]
+    result = next((column for column in columns if column.name == outcome), None)
+    tiers, reasons = [[], [], [], [outcome] if outcome else []], {}
+    for column in (column for column in columns if column is not result):
+        if column not in groups and (reason := _why_left_out(column, result, groups, ids)):
+            reasons[column.name] = reason
+        else:
+            tiers[0 if column in groups or column.named(BACKGROUND) else 1 + column.named(POSITION)].append(
+                column.name
+            )
+    return tiers, reasons
+
+
+def _why_left_out(column: Column, outcome: Column | None, groups: list[Column], ids: list[str]) -> str | None:
     varied = not 0 < len(column.levels) <= FEW_LEVELS // 2 and not column.named((*UNITS, *POSITION))
     if column.name in ids or (varied and column.named(["id"])):
         return "it looks like an id"

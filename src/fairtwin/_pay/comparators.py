@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from fairtwin._errors import FairtwinError, listing, suggestion
 from fairtwin._pay.payroll import Factor, Payroll
-from fairtwin._pay.regression import Regression, standardised
+from fairtwin._stats.comparators import nearest
+from fairtwin._stats.design import Design
+from fairtwin._stats.regression import Regression
 from fairtwin._table.labels import label, position
 
 NEAREST = 3
@@ -25,6 +26,8 @@ def comparators(payroll: Payroll) -> pd.DataFrame:
     baseline, size = payroll.groups == 0, len(payroll.groups)
     found = pd.DataFrame({"count": np.zeros(size, int), "circle": 0, "nearest": ""})
     found[["low", "median", "high"]] = np.nan
+    numbers = [factor.variable for factor in payroll.factors if not factor.levels]
+    names = payroll.ids.iloc[payroll.rows].map(label).tolist()
     for circle, shared in enumerate(payroll.circles()):
         cells = payroll.cells(shared)
         pay = pd.Series(payroll.basic[baseline]).groupby(cells[baseline])
@@ -34,31 +37,16 @@ def comparators(payroll: Payroll) -> pd.DataFrame:
         found.loc[people, "count"] = pay["count"].to_numpy()[people].astype(int)
         for end in ("low", "median", "high"):
             found.loc[people, end] = (pay[end].to_numpy() * payroll.time)[people]
-        found.loc[people, "nearest"] = _nearest(payroll, cells, pay["median"].to_numpy(), people)
+        rows, _ = nearest(
+            numbers, cells, payroll.basic, np.flatnonzero(people), np.flatnonzero(baseline), NEAREST
+        )
+        found.loc[people, "nearest"] = [", ".join(names[at] for at in row if at >= 0) for row in rows]
     return found
 
 
-def _nearest(payroll: Payroll, cells: np.ndarray, medians: np.ndarray, people: np.ndarray) -> list[str]:
-    baseline = payroll.groups == 0
-    numbers = [standardised(factor, factor.values) for factor in payroll.factors if not factor.levels]
-    # One tree serves all cells, because they lie further apart than any two people of one cell can.
-    apart = 10 + 2 * sum(np.ptp(values) for values in numbers)
-    unusual = np.where(baseline, 1e-3 * np.abs(np.log(payroll.basic / medians)), 0)
-    places = np.column_stack([apart * cells, unusual, *numbers])
-    distances, chosen = KDTree(places[baseline]).query(
-        places[people], NEAREST, distance_upper_bound=apart / 2
-    )
-    names = payroll.ids.iloc[payroll.rows[baseline]].map(label).tolist()
-    return [
-        ", ".join(names[at] for at in row[near])
-        for row, near in zip(chosen, np.isfinite(distances), strict=True)
-    ]
-
-
-def fair_offer(regression: Regression, fair_pay: np.ndarray, hire: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the quartiles of colleagues' fair pay, each moved by the regression to the hire's factors."""
-    payroll = regression.payroll
-    names, time = payroll.roles.accepted, payroll.roles.time
+def fair_offer(payroll: Payroll, hire: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the quartiles of colleagues' basic pay, each moved by the regression to the hire's factors."""
+    fair_pay, names, time = payroll.basic, payroll.roles.accepted, payroll.roles.time
     if not isinstance(hire, Mapping) or not set(names) <= set(hire) <= {*names, time}:
         also = f" You may add {time!r}." if time and time not in names else ""
         raise FairtwinError(
@@ -73,8 +61,16 @@ def fair_offer(regression: Regression, fair_pay: np.ndarray, hire: Mapping[str, 
             alike &= factor.values == values[factor.column.name]
         if alike.sum() >= FEWEST_FOR_OFFER:
             break
-    moves = regression.worth(fair_pay, [np.array([v]) for v in values.values()]) - regression.worth(fair_pay)
-    low, middle, high = working * np.quantile((fair_pay * np.exp(moves))[alike], [0.25, 0.5, 0.75])
+    # The hire is a last row, of no weight.
+    columns = [f.variable._replace(values=np.r_[f.values, values[f.column.name]]) for f in payroll.factors]
+    design, weights = Design.plain(columns, len(fair_pay) + 1), np.r_[np.ones(len(fair_pay)), 0]
+    worth = (
+        design.matrix
+        @ Regression(design, weights, np.r_[payroll.groups, 0]).fit(np.log(np.r_[fair_pay, 1]))[0]
+    )
+    low, middle, high = working * np.quantile(
+        (fair_pay * np.exp(worth[-1] - worth[:-1]))[alike], [0.25, 0.5, 0.75]
+    )
     return {
         "value": middle,
         "low": low,

@@ -3,21 +3,24 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from fairtwin._pay.payroll import Payroll
-from fairtwin._pay.regression import Regression, percent
 from fairtwin._pay.statutory import category_means, gap, quartile_weights, statutory_figures
-from fairtwin._pay.twins import Twins, find_twins
+from fairtwin._pay.twins import shortfalls_in
+from fairtwin._stats.regression import Regression, adjusted_gap, percent_gap
+from fairtwin._stats.shortfalls import Shortfalls
 
 _JOB_PRIOR = 2  # A job's premium is shrunk as if so many more people had none.
 _SWEEPS = 200
+_UNSETTLED = 1e3  # In units of one row's variance. Only what no row settles has more.
 
 
 def filed_figures(payroll: Payroll, regression: Regression) -> dict[str, dict[str, Any]]:
     """Return the figures that need no twins: the statutory ones, and the regression's beside them."""
     groups = statutory_figures(payroll)
     for code, name, _ in payroll.members():
-        groups[name]["adjusted_gap"] = regression.adjusted_gap(payroll.total, code)
+        groups[name]["adjusted_gap"] = adjusted_gap(regression, payroll.total, code)
     return groups
 
 
@@ -26,7 +29,7 @@ def explain_categories(groups: dict[str, dict[str, Any]], payroll: Payroll, regr
     if payroll.category is None:
         return
     pay = payroll.total
-    worth = regression.worth(pay)
+    worth = regression.design.matrix @ regression.fit(np.log(pay))[0]
     stripped, _ = category_means(payroll, pay / np.exp(worth + _job_premiums(payroll, np.log(pay) - worth)))
     places = {level: at for at, level in enumerate(payroll.category.levels or ())}
     for code, name in enumerate(payroll.labels):
@@ -51,17 +54,16 @@ def _job_premiums(payroll: Payroll, logs: np.ndarray) -> np.ndarray:
     return premiums
 
 
-def twin_figures(payroll: Payroll, regression: Regression, twins: Twins) -> dict[str, dict[str, Any]]:
+def twin_figures(payroll: Payroll, regression: Regression, twins: Shortfalls) -> dict[str, dict[str, Any]]:
     """Return what the twins in total pay add for each group but the baseline."""
-    pay = payroll.total
     placed = None
     if payroll.category and len(payroll.factors) > 1:
-        placed = find_twins(payroll, pay, payroll.factors[1:], refits=0).pay
+        placed = shortfalls_in(payroll.total, payroll, payroll.factors[1:], errors=False).twins
     return {
         name: {
-            "split": regression.split(pay, code),
+            "split": _split(payroll, regression, code),
             "difference": _difference(payroll, regression, twins, code),
-            "paths": _paths(payroll, people, twins.pay, placed),
+            "paths": _paths(payroll, people, twins.twins, placed),
             "pay_range": _pay_range(payroll, people, twins),
             "places": _places(payroll, people, twins),
         }
@@ -69,15 +71,38 @@ def twin_figures(payroll: Payroll, regression: Regression, twins: Twins) -> dict
     }
 
 
-def _difference(payroll: Payroll, regression: Regression, twins: Twins, code: int) -> dict[str, float]:
+def _split(payroll: Payroll, regression: Regression, code: int) -> dict[str, Any]:
+    """Oaxaca and Blinder's split of the gap in mean log pay, at the pooled coefficients, in log points.
+
+    Factors that repeat each other, as a division does its department, get one part between them.
+    """
+    groups, logs, (matrix, _, blocks, *_) = (
+        payroll.groups,
+        np.log(payroll.total / payroll.total.mean()),
+        regression.design,
+    )
+    contrast = (groups == 0) / (groups == 0).sum() - (groups == code) / (groups == code).sum()
+    whole, unexplained = 100 * contrast @ logs, -100 * regression.contrast(code) @ logs
+    if np.isnan(unexplained) or not blocks:
+        return {"gap": whole, "factors": [], "unexplained": unexplained}
+    differences = np.zeros((matrix.shape[1], len(blocks)))
+    for place, block in enumerate(blocks):
+        differences[block, place] = contrast @ matrix[:, block]
+    parts, sizes = 100 * regression.fit(logs)[0] @ differences, np.linalg.norm(differences, axis=0)
+    together = np.abs(differences.T @ regression.solve(differences)[0]) > _UNSETTLED * np.outer(sizes, sizes)
+    (count, sets), names = connected_components(together), np.array(payroll.roles.accepted, object)
+    factors = [{"variables": list(names[sets == n]), "part": parts[sets == n].sum()} for n in range(count)]
+    return {"gap": whole, "factors": factors, "unexplained": unexplained}
+
+
+def _difference(payroll: Payroll, regression: Regression, twins: Shortfalls, code: int) -> dict[str, float]:
     """Split the adjusted gap less the twins' gap in two.
 
     `formula` is what the regression still reports once everybody is paid as their twin. `weighting` is the
     rest: the regression counts most the people in mixed jobs, and the twins' gap counts each by their pay.
     """
-    pay = payroll.total
-    whole = regression.adjusted_gap(pay, code).value - twins.gap(pay, payroll.groups == code).value
-    formula = percent(regression.weights(code) @ np.log(np.where(np.isnan(twins.pay), pay, twins.pay)))
+    whole = adjusted_gap(regression, twins.own, code).value - twins.gap(payroll.groups == code).value
+    formula = percent_gap(regression.contrast(code) @ np.log(twins.own + np.nan_to_num(twins.estimate)))
     return {"whole": whole, "formula": np.nan if np.isnan(whole) else formula, "weighting": whole - formula}
 
 
@@ -92,7 +117,7 @@ def _paths(
     return dict(zip(("direct", "category", "other_factors"), parts, strict=True))
 
 
-def _pay_range(payroll: Payroll, people: np.ndarray, twins: Twins) -> list[dict[str, Any]]:
+def _pay_range(payroll: Payroll, people: np.ndarray, twins: Shortfalls) -> list[dict[str, Any]]:
     """For each quarter of the group by pay, its gap to the baseline's same quarter, and to its own twins."""
     pay, baseline = payroll.total, payroll.total[payroll.groups == 0]
     quarters = np.zeros((4, len(pay)))
@@ -100,16 +125,16 @@ def _pay_range(payroll: Payroll, people: np.ndarray, twins: Twins) -> list[dict[
     return [
         {
             "mean_gap": gap(np.average(baseline, weights=theirs), np.average(pay, weights=ours)),
-            "twin_gap": twins.gap(pay, ours),
+            "twin_gap": twins.gap(ours),
         }
         for ours, theirs in zip(quarters, quartile_weights(baseline), strict=True)
     ]
 
 
-def _places(payroll: Payroll, people: np.ndarray, twins: Twins) -> list[dict[str, Any]]:
+def _places(payroll: Payroll, people: np.ndarray, twins: Shortfalls) -> list[dict[str, Any]]:
     """The gap to twins at each level of each factor that has levels, with the most money first."""
-    pay, places = payroll.total, []
-    behind = np.where(people, np.maximum(twins.pay - pay, 0) * payroll.time, 0)
+    places: list[dict[str, Any]] = []
+    behind = np.where(people, np.maximum(twins.estimate, 0) * payroll.time, 0)
     if not behind.sum() > 0:
         return []
     for column, values, levels in payroll.factors:
@@ -118,5 +143,5 @@ def _places(payroll: Payroll, people: np.ndarray, twins: Twins) -> list[dict[str
                 entry = {"variable": column.name, "level": level, "rows": here.sum()}
                 entry["baseline_rows"] = (payroll.groups[values == at] == 0).sum()
                 share = 100 * behind[here].sum() / behind.sum()
-                places.append(entry | {"twin_gap": twins.gap(pay, here), "share": share})
+                places.append(entry | {"twin_gap": twins.gap(here), "share": share})
     return sorted(places, key=lambda place: -place["share"])

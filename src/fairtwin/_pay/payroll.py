@@ -10,12 +10,18 @@ import numpy as np
 import pandas as pd
 
 from fairtwin._errors import FairtwinError, Phrase, listing, suggestion
-from fairtwin._limits import MAX_GROUPS, MAX_LEVELS
-from fairtwin._pages.wording import counted
+from fairtwin._limits import MAX_GROUPS
+from fairtwin._options.commands import PAY
+from fairtwin._options.option import checked, require_named
+from fairtwin._reports.numbers import fixed
+from fairtwin._reports.wording import counted, persons
+from fairtwin._stats.design import MOST_TERMS, Design, Variable, combined
+from fairtwin._stats.regression import Regression
 from fairtwin._table.cells import as_cells
 from fairtwin._table.columns import Column
 from fairtwin._table.frames import Frame, column_names
-from fairtwin._table.kinds import kind_option, learn_column
+from fairtwin._table.groups import Groups, cells_of, read_column
+from fairtwin._table.kinds import kind_option
 from fairtwin._table.labels import label, position
 
 MISSING = "(missing)"
@@ -38,8 +44,8 @@ class Roles:
     category: str | None
     factors: list[str]
     id_column: str | None
-    kinds: Mapping[str, Any]
-    missing_codes: Sequence[Any] | Mapping[str, Sequence[Any]]
+    kinds: Mapping[str, Any] | None
+    missing_codes: Any
 
     @property
     def time(self) -> str | None:
@@ -51,15 +57,8 @@ class Roles:
         return list(dict.fromkeys(filter(None, [self.category, *self.factors])))
 
     @property
-    def tiers(self) -> list[list[str]]:
-        """The study's graph, in which each tier may affect all later ones."""
-        others = [name for name in self.accepted if name != self.category]
-        return [
-            self.protected,
-            others,
-            [self.category] if self.category else [],
-            [self.pay, *self.variable_pay],
-        ]
+    def others(self) -> list[str]:
+        return [name for name in self.accepted if name != self.category]
 
 
 class Factor(NamedTuple):
@@ -68,6 +67,10 @@ class Factor(NamedTuple):
     column: Column
     values: np.ndarray
     levels: list[str] | None
+
+    @property
+    def variable(self) -> Variable:
+        return Variable(self.values, self.levels is not None)
 
 
 @dataclass(frozen=True)
@@ -105,8 +108,12 @@ class Payroll:
 
     def cells(self, shared: Sequence[Factor]) -> np.ndarray:
         """Number the people, so that those alike in these factors get the same number."""
-        values = pd.DataFrame(dict(enumerate([np.zeros(len(self.rows)), *(f.values for f in shared)])))
-        return values.groupby(list(values)).ngroup().to_numpy()
+        return combined([factor.values for factor in shared], len(self.rows))
+
+    def regression(self) -> Regression:
+        """Return the usual regression, on the accepted factors and the group."""
+        design = Design.plain([factor.variable for factor in self.factors], len(self.rows))
+        return Regression(design, np.ones(len(self.rows)), self.groups)
 
     def row_of(self, wanted: Any) -> int:
         """Return the position in the table of the person with this id."""
@@ -120,7 +127,8 @@ class Payroll:
 
 def read_payroll(table: Frame, roles: Roles) -> Payroll:
     _check_roles(table, roles)
-    groups, labels = _groups(table, roles)
+    found = Groups.crossed([Groups.read(table, name, roles.missing_codes) for name in roles.protected])
+    groups, labels = found.codes, found.labels
     pay = _amounts(table, roles.pay, roles)
     time = _amounts(table, roles.time, roles) if roles.time else np.ones(len(pay))
     variable = np.nansum([np.zeros(len(pay)), *(_amounts(table, n, roles) for n in roles.variable_pay)], 0)
@@ -153,19 +161,15 @@ def read_payroll(table: Frame, roles: Roles) -> Payroll:
 
 
 def _check_roles(table: Frame, roles: Roles) -> None:
-    if roles.hours and roles.fte:
-        raise FairtwinError(Phrase("Give {hours} or {fte}, not both."), "Pay is divided by one of them.")
-    if not roles.protected:
-        raise FairtwinError(Phrase("Name the column of groups, such as sex, with {protected}."))
-    present = column_names(table)
-    named = [*roles.protected, roles.pay, *roles.variable_pay, *roles.accepted]
-    named += filter(None, [roles.id_column])
-    for name in (*named, *filter(None, [roles.time]), *roles.kinds):
-        if name not in present:
-            raise FairtwinError(
-                f"Column {name!r} is not in the table, which has {listing(present, 20)}."
-                + suggestion(name, present)
-            )
+    checked(PAY, vars(roles), column_names(table))
+    require_named(roles.kinds or (), column_names(table))
+    named = [
+        *roles.protected,
+        roles.pay,
+        *roles.variable_pay,
+        *roles.accepted,
+        *filter(None, [roles.id_column]),
+    ]
     if roles.time and roles.time not in roles.factors:  # Working time may be an accepted factor as well.
         named.append(roles.time)
     if repeated := [name for name, count in Counter(named).items() if count > 1]:
@@ -175,11 +179,7 @@ def _check_roles(table: Frame, roles: Roles) -> None:
 
 
 def _learned(table: Frame, name: str, kind: Any, roles: Roles) -> tuple[Column, np.ndarray]:
-    codes = roles.missing_codes
-    codes = codes.get(name, ()) if isinstance(codes, Mapping) else codes
-    codes = [codes] if isinstance(codes, str | int | float) else list(codes)
-    cells = as_cells(table[name], name, codes)
-    column, values = learn_column(name, cells, kind, [*codes, "", " "], protected=name in roles.protected)
+    column, values = read_column(table, name, roles.missing_codes, kind)
     if np.isinf(values).any():
         row = np.isinf(values).argmax() + 1
         raise FairtwinError(f"Column {name!r} is infinite in data row {row:,}. Correct or empty that cell.")
@@ -193,17 +193,6 @@ def _amounts(table: Frame, name: str, roles: Roles) -> np.ndarray:
     return values
 
 
-def _groups(table: Frame, roles: Roles) -> tuple[np.ndarray, list[str]]:
-    """Number the combinations of the protected columns, with -1 where one is missing."""
-    columns, values = zip(*(_learned(table, name, None, roles) for name in roles.protected), strict=True)
-    known = ~np.isnan(values).any(axis=0)
-    groups = np.full(len(known), -1)
-    found, groups[known] = np.unique(np.transpose(values)[known].astype(int), axis=0, return_inverse=True)
-    if len(found) > MAX_GROUPS:
-        raise FairtwinError(f"There are {len(found):,} groups; the limit is {MAX_GROUPS}. Pool some.")
-    return groups, [label([c.levels[code] for c, code in zip(columns, row, strict=True)]) for row in found]
-
-
 def _baseline_first(
     groups: np.ndarray, labels: list[str], roles: Roles, left_out: dict[int, str]
 ) -> tuple[np.ndarray, list[str]]:
@@ -215,6 +204,8 @@ def _baseline_first(
         raise FairtwinError(
             f"A gap needs two groups with pay, and the table has {listing(present) or 'none'}.{lost}"
         )
+    if len(present) > MAX_GROUPS:
+        raise FairtwinError(f"There are {len(present):,} groups; the limit is {MAX_GROUPS}. Pool some.")
     if (first := position(roles.baseline, present)) is None:
         wanted = label(roles.baseline)
         raise FairtwinError(
@@ -226,9 +217,9 @@ def _baseline_first(
 
 
 def _factor(table: Frame, name: str, roles: Roles, used: np.ndarray) -> Factor:
-    kind = roles.kinds.get(name)
+    kind = (roles.kinds or {}).get(name)
     if name == roles.category and not isinstance(kind, list):
-        ordered = getattr(as_cells(table[name], name, [""]).type, "ordered", False)
+        ordered = getattr(cells_of(table, name, roles.missing_codes)[0].type, "ordered", False)
         kind = None if ordered else "nominal"
     column, values = _learned(table, name, kind, roles)
     if column.levels is None:
@@ -247,11 +238,12 @@ def _as_people_sort(text: str) -> list[str]:
 
 
 def _check_levels(factors: list[Factor]) -> None:
-    sizes = {factor.column.name: len(factor.levels or [None]) for factor in factors}
-    if sum(sizes.values()) > MAX_LEVELS:
-        name = max(sizes, key=sizes.__getitem__)
+    """One factor may have any number of levels."""
+    sizes = sorted((len(factor.levels) if factor.levels else 2, factor.column.name) for factor in factors)
+    if (count := sum(size for size, _ in sizes[:-1])) > MOST_TERMS:
+        (_, name), (_, widest) = sizes[-2:]
         raise FairtwinError(
-            f"The factors have {sum(sizes.values()):,} levels between them; the limit is {MAX_LEVELS:,}.",
+            f"Beside {widest!r}, the factors have {count:,} levels; the limit is {MOST_TERMS:,}.",
             Phrase(
                 "Pool those of {!r} or, if it holds amounts, set {}.", name, kind_option(name, "continuous")
             ),
@@ -266,13 +258,13 @@ def _check_units(basic: np.ndarray, rows: np.ndarray, roles: Roles) -> Iterator[
     if far.mean() >= 0.01:
         low, high = basic.argmin(), basic.argmax()
         raise FairtwinError(
-            f"Column {what} seems to mix hourly and yearly amounts: it is {basic[low]:,.2f} in data row "
-            f"{rows[low] + 1:,} and {basic[high]:,.2f} in data row {rows[high] + 1:,}.",
+            f"Column {what} seems to mix hourly and yearly amounts: it is {fixed(basic[low])} in data row "
+            f"{rows[low] + 1:,} and {fixed(basic[high])} in data row {rows[high] + 1:,}.",
             Phrase("Give everybody's pay for the same period, and their working time as {hours} or {fte}."),
         )
     if (odd := far | (ratio < 1 / ODDLY_LOW)).any():
         yield (
-            f"For {counted(odd.sum(), 'person', 'people')}, {what} is under a tenth of the median or over "
+            f"For {persons(odd.sum())}, {what} is under a tenth of the median or over "
             f"{OTHER_UNIT} times it. They are counted. Check that hourly, monthly and yearly amounts are not "
             "mixed."
         )
@@ -283,8 +275,9 @@ def _divided_twice(basic: np.ndarray, time: np.ndarray, roles: Roles) -> Iterato
     part = time <= PART_TIME * np.quantile(time, 0.75)
     if part.sum() >= 5 and (ratio := np.median(basic[part]) / np.median(basic[~part])) > PART_TIME_PREMIUM:
         yield (
-            f"Once {roles.pay!r} is divided by {roles.time!r}, part-timers get {ratio:.1f} times as much as "
-            f"the others. If it is already an hourly rate or full-time pay, leave out {roles.time!r}."
+            f"Once {roles.pay!r} is divided by {roles.time!r}, part-timers get {fixed(ratio, 1)} times "
+            f"as much as the others. If it is already an hourly rate or full-time pay, "
+            f"leave out {roles.time!r}."
         )
 
 
@@ -292,18 +285,15 @@ def _missing_factors(factors: list[Factor]) -> Iterator[str]:
     for column, values, levels in factors:
         missing = np.isnan(values) if levels is None else np.array(levels)[values] == MISSING
         if missing.any():
-            people = counted(missing.sum(), "person", "people")
+            people = persons(missing.sum())
             yield f"{column.name!r} is missing for {people}. They are counted, with “missing” as their value."
 
 
 def _ids(table: Frame, roles: Roles) -> pd.Series:
     if roles.id_column is None:
         return pd.Series(np.arange(1, len(table) + 1), name="row")
-    ids = (
-        as_cells(table[roles.id_column], roles.id_column)
-        .to_pandas(integer_object_nulls=True)
-        .rename(roles.id_column)
-    )
+    name = roles.id_column
+    ids = as_cells(table[name], name).to_pandas(integer_object_nulls=True).rename(name)
     if (again := ids.duplicated() & ids.notna()).any():
         first, second = np.flatnonzero(ids == ids[again.argmax()])[:2] + 1
         raise FairtwinError(

@@ -5,39 +5,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtwin._pages.wording import counted, joined
 from fairtwin._pay.payroll import Payroll
-from fairtwin._pay.raises import Shortfalls
 from fairtwin._pay.twins import FEWEST
+from fairtwin._reports.numbers import fixed, percent
+from fairtwin._reports.wording import joined, persons
+from fairtwin._stats.shortfalls import Shortfalls
 
 DOUBTFUL = 0.2  # A shortfall, as a share of the twin's pay.
 
 
 def above_comparators(shortfalls: Shortfalls, peers: pd.DataFrame, raises: np.ndarray) -> np.ndarray:
-    return (raises > 0) & (shortfalls.pay + raises > peers["high"].to_numpy() + 0.005)
+    return (raises > 0) & (shortfalls.own + raises > peers["high"].to_numpy() + 0.005)
 
 
 def list_of_raises(
     payroll: Payroll,
     shortfalls: Shortfalls,
     peers: pd.DataFrame,
-    budget: float | None,
-    cap: float | None,
+    raises: np.ndarray,
+    most: np.ndarray,
     row: int | None,
 ) -> pd.DataFrame:
-    """Return everybody, or only the person at this position in the table."""
-    raises, category = shortfalls.raises(budget, cap), payroll.category
+    """Return everybody, or only the person in this row. `most` are the raises with no budget."""
+    category = payroll.category
     people = pd.DataFrame(
         {
-            "group": np.array(payroll.labels)[payroll.groups],
-            **({"category": np.array(category.levels)[category.values]} if category else {}),
-            "pay": shortfalls.pay,
+            "group": np.array(payroll.labels, object)[payroll.groups],
+            **({"category": np.array(category.levels, object)[category.values]} if category else {}),
+            "pay": shortfalls.own,
             "raise": raises,
-            "new_pay": shortfalls.pay + raises,
-            "twin_pay": shortfalls.pay + shortfalls.estimate,
+            "new_pay": shortfalls.own + raises,
+            "twin_pay": shortfalls.twins,
             "shortfall": shortfalls.estimate,
-            "shortfall_low": shortfalls.estimate - shortfalls.margin,
-            "shortfall_high": shortfalls.estimate + shortfalls.margin,
+            "shortfall_low": shortfalls.estimate - shortfalls.margins,
+            "shortfall_high": shortfalls.estimate + shortfalls.margins,
             "comparators": peers["count"],
             **{f"comparator_{end}": peers[end] for end in ("low", "median", "high")},
             "nearest_comparators": peers["nearest"],
@@ -45,10 +46,7 @@ def list_of_raises(
         }
     )
     facts = people.rename(columns={"raise": "amount"}).assign(
-        code=payroll.groups,
-        circle=peers["circle"],
-        owed=shortfalls.ceilings(None),
-        most=shortfalls.ceilings(cap),
+        code=payroll.groups, circle=peers["circle"], owed=shortfalls.owed.round(2), most=most
     )
     people.index = facts.index = payroll.rows
     if row is not None:
@@ -79,14 +77,14 @@ def _reason(person: Any, baseline: str, shortfalls: Shortfalls, circles: list[st
     if not person.owed:
         return f"No clear shortfall against a twin in group {baseline} with the same accepted factors."
     share = person.shortfall / (person.pay + person.shortfall)
-    words = [f"Paid {share:.1%} less than a twin in group {baseline} with the same accepted factors."]
+    words = [f"Paid {percent(share)} less than a twin in group {baseline} with the same accepted factors."]
     if person.shortfall_low <= 0:
         words.append("This is unsure: its interval includes zero.")
     same = f" with the same {circles[person.circle]}" if circles[person.circle] else ""
     if person.comparators:
         words.append(
-            f"The median pay of the {counted(person.comparators, 'person', 'people')} in that group{same} is "
-            f"{person.comparator_median:,.2f}."
+            f"The median pay of the {persons(person.comparators)} in that group{same} is "
+            f"{fixed(person.comparator_median)}."
         )
     else:
         words.append(f"Nobody in that group has the same {circles[-1]}, so the twin rests on other jobs.")

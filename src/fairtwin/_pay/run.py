@@ -1,23 +1,22 @@
 """`pay_study`: check the arguments, and do all the fitting once."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from fairtwin import __version__
-from fairtwin._errors import FairtwinError, Phrase, warn
-from fairtwin._pages.document import plain
-from fairtwin._pages.wording import counted, joined
-from fairtwin._pay.comparators import comparators
+from fairtwin._errors import FairtwinError, warn
+from fairtwin._options.commands import PAY
+from fairtwin._options.option import checked
 from fairtwin._pay.findings import explain_categories, filed_figures, twin_figures
 from fairtwin._pay.payroll import Payroll, Roles, read_payroll
-from fairtwin._pay.raises import Shortfalls
-from fairtwin._pay.regression import Regression
 from fairtwin._pay.statutory import DEFINITIONS
 from fairtwin._pay.study import Fit, PayStudy
-from fairtwin._pay.twins import FEWEST, find_twins
+from fairtwin._pay.twins import FEWEST
+from fairtwin._reports.document import plain
+from fairtwin._reports.wording import joined, persons
 from fairtwin._table.frames import Frame
 from fairtwin._threads import serial_blas
 
@@ -85,40 +84,27 @@ def pay_study(
     >>> round(study.raises(budget=50_000)["raise"].sum(), -2)
     np.float64(50000.0)
     """
-    if not isinstance(hide_below, int | np.integer) or hide_below < 1:
-        raise FairtwinError(Phrase("{hide_below} must be a number of people, like 5, not {!r}.", hide_below))
-    roles = Roles(
-        protected=_names(protected),
-        baseline=baseline,
-        pay=pay,
-        variable_pay=_names(variable_pay),
-        hours=hours,
-        fte=fte,
-        category=category,
-        factors=_names(factors),
-        id_column=id_column,
-        kinds=kinds or {},
-        missing_codes=missing_codes or (),
-    )
+    given = checked(PAY, locals())
+    roles = Roles(**{field.name: getattr(given, field.name) for field in fields(Roles)})
     payroll = read_payroll(table, roles)
     try:
         earlier = None if previous is None else read_payroll(previous, roles)
     except FairtwinError as error:
-        raise FairtwinError(Phrase("In last year's table: {}", error.cause), error.remedy) from None
+        raise error.within("In last year's table") from None
     notes = [*_notes(payroll), *(f"Last year: {note}" for note in (_data_notes(earlier) if earlier else ()))]
     for note in notes:
         warn(note)
     with serial_blas():
-        fit = _fit(table, payroll)
-        figures = filed_figures(payroll, fit.regression)
+        fit = Fit(table, payroll)
+        figures = fit.figures(payroll)
         explain_categories(figures, payroll, fit.regression)
         for name, found in twin_figures(payroll, fit.regression, fit.total).items():
             figures[name] |= found
-        last_year = earlier and {**_people(earlier), "groups": filed_figures(earlier, Regression(earlier))}
+        last_year = earlier and {**_people(earlier), "groups": filed_figures(earlier, earlier.regression())}
     results = {
         "title": title or "Pay study",
         "baseline": payroll.labels[0],
-        "options": {**asdict(roles), "factors": [n for n in roles.accepted if n != category]},
+        "options": vars(roles) | {"factors": roles.others},
         "hide_below": hide_below,
         "version": __version__,
         "notes": notes,
@@ -126,24 +112,19 @@ def pay_study(
             key: dict(zip(("name", "source", "definition"), words, strict=True))
             for key, words in DEFINITIONS.items()
         },
-        "graph": {"tiers": roles.tiers},
+        "graph": {
+            "tiers": [
+                roles.protected,
+                roles.others,
+                [category] if category else [],
+                [pay, *roles.variable_pay],
+            ]
+        },
         **_people(payroll),
-        "groups": fit.with_twin_gaps(figures, payroll),
+        "groups": figures,
         "previous": last_year,
     }
     return PayStudy(plain(results), fit, None, None)
-
-
-def _names(given: str | Sequence[str] | None) -> list[str]:
-    return [] if given is None else [given] if isinstance(given, str) else list(given)
-
-
-def _fit(table: Frame, payroll: Payroll) -> Fit:
-    basic = find_twins(payroll, payroll.basic, payroll.factors)
-    total = find_twins(payroll, payroll.total, payroll.factors) if payroll.variable.any() else basic
-    return Fit(
-        table, payroll, Regression(payroll), basic, total, Shortfalls.of(payroll, basic), comparators(payroll)
-    )
 
 
 def _people(payroll: Payroll) -> dict[str, Any]:
@@ -161,7 +142,7 @@ def _data_notes(payroll: Payroll) -> Iterator[str]:
     if payroll.left_out:
         reasons = zip(*np.unique(list(payroll.left_out.values()), return_counts=True), strict=True)
         yield (
-            f"Left out of every figure: {counted(len(payroll.left_out), 'person', 'people')} "
+            f"Left out of every figure: {persons(len(payroll.left_out))} "
             f"({'; '.join(f'{count:,} with {reason}' for reason, count in reasons)}). "
             "The workbook lists them."
         )

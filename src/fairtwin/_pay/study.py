@@ -2,78 +2,79 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairtwin._atomic import atomic_path
-from fairtwin._files.results import write_sheets
-from fairtwin._pages.document import Document, plain
+from fairtwin._options.commands import PLAN
+from fairtwin._options.option import checked
 from fairtwin._pay.anonymity import anonymous
-from fairtwin._pay.comparators import fair_offer
+from fairtwin._pay.comparators import comparators, fair_offer
 from fairtwin._pay.findings import filed_figures
-from fairtwin._pay.page import render
+from fairtwin._pay.page import templates
 from fairtwin._pay.payroll import Payroll
 from fairtwin._pay.people import above_comparators, list_of_raises
-from fairtwin._pay.raises import Shortfalls
-from fairtwin._pay.regression import Regression
-from fairtwin._pay.sentences import summary
+from fairtwin._pay.raises import spend
 from fairtwin._pay.statutory import gap
 from fairtwin._pay.tables import sheets
-from fairtwin._pay.twins import Twins
+from fairtwin._pay.twins import shortfalls_in
+from fairtwin._reports.document import Document, plain, write_workbook
+from fairtwin._stats.regression import adjusted_gap
 from fairtwin._table.frames import Frame, in_library_of
 
 CURVE_STEPS = 10
 
 
-@dataclass(frozen=True)
 class Fit:
     """All that takes time to find. Raises under any budget follow from it by arithmetic."""
 
-    table: Frame
-    payroll: Payroll
-    regression: Regression
-    basic: Twins
-    total: Twins
-    shortfalls: Shortfalls
-    comparators: pd.DataFrame
+    def __init__(self, table: Frame, payroll: Payroll) -> None:
+        self.table, self.payroll, self.regression = table, payroll, payroll.regression()
+        self.total = self.basic = shortfalls_in(payroll.basic, payroll, payroll.factors)
+        if payroll.variable.any():
+            self.total = shortfalls_in(payroll.total, payroll, payroll.factors)
+        self.shortfalls = self.basic.times(payroll.time)  # In the unit of the pay column.
+        self.owed, self.comparators = self.shortfalls.owed.round(2), comparators(payroll)
 
-    def with_twin_gaps(self, groups: dict[str, dict[str, Any]], paid: Payroll) -> dict[str, dict[str, Any]]:
-        """Add each group's gaps to its twins, when people are paid as in `paid`."""
+    def figures(self, paid: Payroll) -> dict[str, dict[str, Any]]:
+        """Return each group's gaps, with those to its twins, when people are paid as in `paid`."""
+        groups = filed_figures(paid, self.regression)
         for code, name, people in paid.members():
-            groups[name]["twin_gap"] = self.total.gap(paid.total, people)
-            groups[name]["basic_twin_gap"] = self.basic.gap(paid.basic, people)
+            groups[name]["twin_gap"] = self.total.gap(people, paid.total)
+            groups[name]["basic_twin_gap"] = self.basic.gap(people, paid.basic)
             groups[name]["evidence"] = self.shortfalls.evidence[code]
         return groups
 
+    def raises(self, budget: float | None, cap: float | None) -> np.ndarray:
+        checked(PLAN, {"budget": budget, "cap": cap})
+        return spend(self.shortfalls.own, self.owed, self.shortfalls.margins, budget, cap)
+
     def plan(self, budget: float | None, cap: float | None) -> dict[str, Any]:
         """Return what the raises cost and what they do to every gap, without naming anybody."""
-        raises, most = self.shortfalls.raises(budget, cap), self.shortfalls.ceilings(cap).sum()
-        after = self.payroll.raised(raises)
+        raises, most = self.raises(budget, cap), self.raises(None, cap).sum()
         return {
             "budget": budget,
             "cap": cap,
-            "people_behind": np.count_nonzero(self.shortfalls.ceilings(None)),
-            "shortfall": self.shortfalls.ceilings(None).sum().round(2),
+            "people_behind": np.count_nonzero(self.owed),
+            "shortfall": self.owed.sum().round(2),
             "people": np.count_nonzero(raises),
             "cost": raises.sum().round(2),
-            "cost_share": 100 * raises.sum() / self.shortfalls.pay.sum(),
+            "cost_share": 100 * raises.sum() / self.shortfalls.own.sum(),
             "above_comparators": above_comparators(self.shortfalls, self.comparators, raises).sum(),
             "without_comparators": np.count_nonzero(raises[self.comparators["count"] == 0]),
-            "after": self.with_twin_gaps(filed_figures(after, self.regression), after),
+            "after": self.figures(self.payroll.raised(raises)),
             "curve": [self._point(spent, cap) for spent in np.linspace(0, most, CURVE_STEPS + 1) if most],
         }
 
     def _point(self, budget: float, cap: float | None) -> dict[str, Any]:
-        paid = self.payroll.raised(self.shortfalls.raises(budget, cap))
+        paid = self.payroll.raised(self.raises(budget, cap))
         pay = paid.total
         groups = {
             name: {
                 "mean_gap": gap(pay[paid.groups == 0].mean(), pay[people].mean()),
-                "adjusted_gap": self.regression.adjusted_gap(pay, code).value,
-                "twin_gap": self.total.gap(pay, people).value,
+                "adjusted_gap": adjusted_gap(self.regression, pay, code).value,
+                "twin_gap": self.total.gap(people, pay).value,
             }
             for code, name, people in paid.members()
         }
@@ -100,7 +101,7 @@ class PayStudy(Document):
 
     def __init__(self, findings: dict[str, Any], fit: Fit, budget: float | None, cap: float | None) -> None:
         results = findings | {"raises": plain(fit.plan(budget, cap))}
-        super().__init__(results | {"summary": summary(anonymous(results))})
+        super().__init__(results | {"summary": templates(anonymous(results)).paragraphs("summary")})
         self._fit = fit
 
     def with_budget(self, budget: float | None = None, cap: float | None = None) -> "PayStudy":
@@ -130,7 +131,9 @@ class PayStudy(Document):
     def _list(self, budget: float | None, cap: float | None, row: int | None = None) -> pd.DataFrame:
         fit, own = self._fit, self._results["raises"]
         budget, cap = own["budget"] if budget is None else budget, own["cap"] if cap is None else cap
-        return list_of_raises(fit.payroll, fit.shortfalls, fit.comparators, budget, cap, row)
+        return list_of_raises(
+            fit.payroll, fit.shortfalls, fit.comparators, fit.raises(budget, cap), fit.raises(None, cap), row
+        )
 
     def offer(self, hire: Mapping[str, Any]) -> dict[str, Any]:
         """Return a fair range of basic pay for a new hire, from a value for the category and each factor.
@@ -138,17 +141,11 @@ class PayStudy(Document):
         `low`, `value` and `high` are the quartiles of what comparable colleagues get once every shortfall is
         made up. The hire's group plays no part. `hire` may also give the hours or the FTE.
         """
-        fair = self._fit.payroll.raised(self._fit.shortfalls.owed)
-        return plain(fair_offer(self._fit.regression, fair.basic, hire))
+        return plain(fair_offer(self._fit.payroll.raised(self._fit.owed), hire))
 
     def to_excel(self, path: str | os.PathLike[str]) -> None:
         """Write a workbook with a sheet for each table, whole or not at all."""
-        frames = {title: pd.DataFrame(rows, dtype=object) for title, rows in sheets(self._results).items()}
-        with atomic_path(path) as scratch:
-            write_sheets(frames, scratch)
+        write_workbook(sheets(self._results), path)
 
     def _page(self) -> str:
-        return render(anonymous(self._results))
-
-    def __repr__(self) -> str:
-        return f"<PayStudy {self._results['title']!r} of {self._results['rows']['used']:,} people>"
+        return templates(anonymous(self._results)).page("study.html")

@@ -3,13 +3,12 @@
 A table is a list of rows, each from headings to cells. A cell is text, a count, a figure, or an estimate.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from fairtwin._pages.wording import joined, quoted
+from fairtwin._reports.document import Results, Rows
+from fairtwin._reports.wording import joined, quoted
 
-Results = dict[str, Any]
-Rows = list[dict[str, Any]]
 QUARTERS = ("Lowest quarter", "Lower middle", "Upper middle", "Highest quarter")
 _ESTIMATES = {
     "adjusted_gap": "Adjusted gap",
@@ -181,7 +180,7 @@ def last_year(results: Results, name: str) -> Rows:
 
 
 def sheets(results: Results) -> dict[str, Rows]:
-    """Return every table that has rows, with all groups on one sheet and an estimate in three cells."""
+    """Return every table, with all groups on one sheet."""
 
     def stacked(table: Callable[[Results, str], Rows]) -> Rows:
         return [{"Group": name} | row for name in others(results) for row in table(results, name)]
@@ -205,7 +204,7 @@ def sheets(results: Results) -> dict[str, Rows]:
     words = map(results["definitions"].get, ("quartiles", "categories"))
     defined = [f"{entry['name']} ({entry['source']}). {entry['definition']}" for entry in words]
     years = {"This year": results, "Last year": results["previous"] or {"left_out": []}}
-    found = {
+    return {
         "Summary": [
             {results["title"]: line} for line in (*results["summary"], *results["notes"], key, *defined)
         ],
@@ -227,13 +226,3 @@ def sheets(results: Results) -> dict[str, Rows]:
             for entry in part["left_out"]
         ],
     }
-    return {title: [dict(_flat(row)) for row in rows] for title, rows in found.items() if rows}
-
-
-def _flat(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    for heading, cell in row.items():
-        if isinstance(cell, dict):
-            yield heading, cell["value"]
-            yield from ((f"{heading}: {end}", cell[end]) for end in ("low", "high"))
-        else:
-            yield heading, cell

@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from numbers import Integral
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -15,17 +15,20 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
+from fairtwin._adaptation.adapter import fit_cohort
+from fairtwin._adaptation.cohort import Cohort
 from fairtwin._adaptation.drift import TOLERANCE, BatchCheck
 from fairtwin._adaptation.given_outcome import same_cells
 from fairtwin._adaptation.transformer import FairAdapter
-from fairtwin._errors import FairtwinError, listing, suggestion
+from fairtwin._errors import FairtwinError, listing
 from fairtwin._graph.graph import CausalGraph
+from fairtwin._options.option import Option, as_list, checked, require_named
+from fairtwin._prediction.fitting import Params
 from fairtwin._prediction.members import (
     Inputs,
     Member,
     Record,
     RecordFrames,
-    layout_of,
     reads_tables,
     typed_cells,
     typed_columns,
@@ -34,24 +37,53 @@ from fairtwin._prediction.storage import write_predictor
 from fairtwin._prediction.targets import find_outcome, given_labels, usable_labels
 from fairtwin._table.frames import Frame, column_names, to_pandas
 from fairtwin._table.selection import without
-from fairtwin._table.weights import checked_weights
+from fairtwin._table.weights import Resampled, checked_weights
 from fairtwin.metrics import parity_gap
 
 
-def require_count(argument: str, value: Any, least: int) -> None:
-    """Raise unless an option is a whole number of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise FairtwinError(f"{argument} must be a whole number of at least {least}, not {value!r}.")
-
-
+@dataclass(eq=False, repr=False)
 class Predictor(BaseEstimator, ABC):
     """An adapter and an estimator, fitted together. `Classifying` or `Regressing` completes it."""
 
     adapter: Any
-    estimator: Any
-    extra_columns: Sequence[str] | None
-    encode: bool | Literal["auto"]
+    estimator: Any = None
+    _: KW_ONLY
+    extra_columns: Sequence[str] | None = None
+    encode: bool | Literal["auto"] = "auto"
     _DEFAULT: ClassVar[type]
+    _OPTIONS: ClassVar[Sequence[Option]]
+
+    def fit(self, X: Frame, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Fit a copy of the adapter on every row, and of the estimator on the labelled ones, unless frozen.
+
+        Parameters
+        ----------
+        X : pandas, Polars or Arrow table
+            The people. It may hold the outcome, which the estimator never sees.
+        y : array-like, optional
+            The labels; by default the outcome column. A missing label marks an unlabelled row. A frozen
+            estimator needs none.
+        sample_weight : array-like or str, optional
+            Survey weights, or the name of their column. Only their ratios matter.
+        **fit_params
+            For the estimator's `fit`. Give tables for early stopping (`eval_set`, `X_val` or `eval_X`) like
+            `X`. They and their labels are prepared as the training rows are.
+        """
+        self._check_options()
+        table = to_pandas(X)
+        labels = self._labels(table, y, fit_params)
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(table), table)
+        adapter = self._adapter_for(table, labels)
+        features = self._choose_features(adapter, table, labels, sample_weight)
+        given = sample_weight if isinstance(sample_weight, Resampled) else weights
+        cohort = self._cohort(adapter, without(X, adapter.outcome), labels.rename(adapter.outcome), given)
+        self.adapter_, self.features_ = adapter, features
+        self.feature_names_in_ = np.array([n for n in table.columns if n != adapter.outcome], dtype=object)
+        self.n_features_in_ = len(self.feature_names_in_)
+        self._one_row = RecordFrames.of(table[features])
+        self._encodes = not reads_tables(self._estimator()) if self.encode == "auto" else bool(self.encode)
+        self._keep(self._train(cohort, labels, weights, fit_params))
+        return self
 
     def score(self, X: Frame, y: Any = None, sample_weight: Any = None) -> float:
         """Return the accuracy, or for a regressor R², against the real labels of the labelled rows."""
@@ -107,6 +139,11 @@ class Predictor(BaseEstimator, ABC):
         return tags
 
     @abstractmethod
+    def _train(
+        self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None, params: Params
+    ) -> list[Member]: ...
+
+    @abstractmethod
     def _predict(self, X: Frame, draw: int) -> np.ndarray:
         """Predict with the given discrete draws; those of `predict` are number 0."""
 
@@ -151,6 +188,7 @@ class Predictor(BaseEstimator, ABC):
         if isinstance(estimator, BaseEstimator) and is_other_sort(estimator):
             name = type(self).__name__
             raise FairtwinError(f"{name} cannot wrap {type(estimator).__name__}. Use {_other_sort(self)}.")
+        checked(self._OPTIONS, vars(self))
         if self.encode not in ("auto", True, False):
             raise FairtwinError(f"encode must be 'auto', True or False, not {self.encode!r}.")
 
@@ -164,14 +202,11 @@ class Predictor(BaseEstimator, ABC):
             adapter.set_params(kinds={adapter.outcome: kind, **(adapter.kinds or {})})
         return adapter
 
-    def _choose_features(self, adapter: FairAdapter, table: pd.DataFrame, labels: pd.Series) -> list[str]:
-        extra = [self.extra_columns] if isinstance(self.extra_columns, str) else self.extra_columns
-        extra = [] if extra is None else list(extra)
+    def _choose_features(
+        self, adapter: FairAdapter, table: pd.DataFrame, labels: pd.Series, weights: Any
+    ) -> list[str]:
+        require_named(extra := as_list(self.extra_columns), list(table.columns))
         for name in extra:
-            if name not in table.columns:
-                raise FairtwinError(
-                    f"The extra column {name!r} is not in the table.{suggestion(name, table.columns)}"
-                )
             if name == adapter.outcome or same_cells(table[name], labels):
                 raise FairtwinError(f"Column {name!r} is the outcome. Take it out of extra_columns.")
         wanted = {*CausalGraph(adapter.graph).variables, *extra} - {adapter.outcome}
@@ -187,12 +222,11 @@ class Predictor(BaseEstimator, ABC):
             raise FairtwinError("Every labelled row has weight zero. Give some of them a positive weight.")
         return np.flatnonzero(labelled), real
 
-    def _adopt(self, adapter: FairAdapter, table: pd.DataFrame, features: list[str]) -> None:
-        self.adapter_, self.features_ = adapter, features
-        self.feature_names_in_ = np.array([n for n in table.columns if n != adapter.outcome], dtype=object)
-        self.n_features_in_ = len(self.feature_names_in_)
-        self._one_row = RecordFrames(layout_of(table[features]))
-        self._encodes = not reads_tables(self._estimator()) if self.encode == "auto" else bool(self.encode)
+    def _labels(self, table: pd.DataFrame, y: Any, params: Params) -> pd.Series:
+        return given_labels(table, y, self._adapter().outcome)
+
+    def _cohort(self, adapter: FairAdapter, X: Frame, labels: pd.Series, weights: Any) -> Cohort:
+        return fit_cohort(adapter, X, labels, weights)
 
     def _keep(self, members: list[Member]) -> None:
         self._members = members

@@ -1,9 +1,8 @@
 """How much twins, predictions and decisions owe to the training sample and to the discrete draws."""
 
-import warnings
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,9 @@ from threadpoolctl import threadpool_limits
 from fairtwin._adaptation.adapter import fitted_of, read_cohort
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._adaptation.walk import differs
-from fairtwin._errors import FairtwinError, FairtwinWarning, listing, require_choice
-from fairtwin._prediction.base import Predictor, answers_under, require_count
+from fairtwin._errors import FairtwinError, diverted, listing, require_choice
+from fairtwin._options.option import Option, checked
+from fairtwin._prediction.base import Predictor, answers_under
 from fairtwin._table.frames import Frame, column_names, frame_like, to_pandas
 from fairtwin._table.selection import without
 from fairtwin._table.weights import Resampled, checked_weights
@@ -27,10 +27,15 @@ from fairtwin._threads import thread_count
 Noise = Literal["sampling", "draws", "both"]
 _NOISES = get_args(Noise)
 _MAX_CELLS = 200_000_000  # Every replicate of every twin is held in memory.
+_OPTIONS = (
+    Option("n_resamples", "integer", least=2, nullable=False),
+    Option("random_state", "integer", least=0, nullable=False),
+    Option("threshold", "number"),
+    Option("label", "level", needs=("threshold",)),
+)
 
 
-@dataclass(frozen=True)
-class _Replicate:
+class _Replicate(NamedTuple):
     """What one fit, with one set of draws, says of the rows."""
 
     twins: pd.DataFrame  # The adapted columns.
@@ -73,7 +78,7 @@ def _resample(
     multipliers = np.random.default_rng([seed, number]).standard_exponential(len(weights))
     refitted = clone(model)
     # One thread, so that sums do not depend on n_jobs. The fit on the real weights has given our warnings.
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=FairtwinWarning):
+    with threadpool_limits(1), diverted():
         refitted.fit(X, y, sample_weight=Resampled(weights, multipliers))
         return _replicate(refitted, rows, 0), _replicate(refitted, rows, number)
 
@@ -89,6 +94,7 @@ def _bounds(values: np.ndarray, level: float) -> list[np.ndarray]:
     return [order[outside, columns], order[np.maximum(present - 1 - outside, 0), columns]]
 
 
+@dataclass(repr=False, eq=False)
 class BootstrapResult:
     """The replicates made by `bootstrap`, and their summaries.
 
@@ -102,13 +108,10 @@ class BootstrapResult:
         The model fitted on the training rows as given. Its answers are the point estimates.
     """
 
-    def __init__(
-        self, model: Any, rows: Frame, estimate: _Replicate, replicates: dict[str, list[_Replicate]]
-    ):
-        self.model = model
-        self._rows = rows
-        self._estimate = estimate
-        self._replicates = replicates
+    model: Any
+    _rows: Frame
+    _estimate: _Replicate
+    _replicates: dict[str, list[_Replicate]]
 
     def twins(self, *, noise: Noise = "both") -> list[Frame]:
         """Return each replicate's twins, as a table of the adapted columns."""
@@ -152,11 +155,8 @@ class BootstrapResult:
         predicted number, or the probability of `label`. A regressor needs a threshold.
         """
         replicates = [self._estimate, *self._under(noise)]
-        if threshold is None and label is not None:
-            raise FairtwinError("label says whose probability is cut at a threshold, so give threshold too.")
+        checked(_OPTIONS, locals())
         if threshold is not None:
-            if not isinstance(threshold, Real) or np.isnan(threshold):
-                raise FairtwinError(f"threshold must be a number, not {threshold!r}.")
             decisions = np.array([self._scores(one, label) >= threshold for one in replicates])
         elif hasattr(self.model, "classes_"):
             decisions = np.array([one.predictions for one in replicates])
@@ -246,8 +246,7 @@ def bootstrap(
             f"model must be a FairAdapter, FairClassifier or FairRegressor, or a repaired model, not "
             f"{type(model).__name__}."
         )
-    require_count("n_resamples", n_resamples, 2)
-    require_count("random_state", random_state, 0)
+    checked(_OPTIONS, locals())
     processes = thread_count(n_jobs)
     rows = X if rows is None else rows
     for table in (X, rows):
@@ -268,7 +267,7 @@ def bootstrap(
     console = Console(stderr=True)
     shown = progress and (console.is_terminal or console.is_jupyter)
     replicates: dict[str, list[_Replicate]] = {noise: [] for noise in _NOISES}
-    with warnings.catch_warnings(action="ignore", category=FairtwinWarning):
+    with diverted():
         steps = track(refits, "Resampling", total=n_resamples, console=console, disable=not shown)
         for number, (sampling, both) in zip(numbers, steps, strict=True):
             replicates["sampling"].append(sampling)

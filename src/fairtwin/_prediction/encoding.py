@@ -4,15 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from fairtwin._errors import FairtwinError, listing
 from fairtwin._table.frames import Frame, to_pandas
@@ -76,7 +74,7 @@ class _Quantity:
     def suffixes(self) -> list[str]:
         return ["", " missing"] if self.had_missing else [""]
 
-    def encode(self, column: pd.Series) -> list[np.ndarray]:
+    def encode(self, column: pd.Series, targets: np.ndarray | None = None) -> list[np.ndarray]:
         values = _as_numbers(column)
         filled = np.nan_to_num(values, nan=self.median, posinf=self.high, neginf=self.low)
         return [filled, np.isnan(values)] if self.had_missing else [filled]
@@ -156,85 +154,64 @@ def _targets(y: Any, n_rows: int) -> np.ndarray:
     return (codes[:, None] == commonest[1:_MOST_CLASSES]).astype(np.float64)
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+@dataclass
+class TableEncoder:
     """Turn a pandas, Polars or Arrow table into an array of finite numbers.
 
     Numbers keep their scale, and dates become years. A missing number becomes the median, with an indicator
     beside it, and an infinity becomes the most extreme finite value seen at fit. Text and categorical columns
     get an indicator for each of their 24 commonest levels. A column with more levels also gets each level's
-    mean target when `y` is given; `fit_transform` computes that out of fold, so it differs from `fit` then
+    mean target when `y` is given; `fit_transform` computes that out of fold, so it differs from
     `transform`. An unseen level sets no indicator and gets the overall mean.
 
     Examples
     --------
     >>> table = pd.DataFrame({"job": ["cook", "cook", "vet"], "age": [30, None, 50]})
-    >>> TableEncoder().set_output(transform="pandas").fit_transform(table)
-       job=cook  job=vet   age  age missing
-    0       1.0      0.0  30.0          0.0
-    1       1.0      0.0  40.0          1.0
-    2       0.0      1.0  50.0          0.0
+    >>> encoder = TableEncoder()
+    >>> encoder.fit_transform(table)[1].tolist(), encoder.names()
+    ([1.0, 0.0, 40.0, 1.0], ['job=cook', 'job=vet', 'age', 'age missing'])
     """
 
-    def fit(self, X: Frame, y: Any = None) -> Self:
-        """Learn each column's levels or range."""
-        table = to_pandas(X)
-        targets = _targets(y, len(table))
-        self.columns_: dict[str, _Quantity | _Levels] = {
+    columns: dict[str, _Quantity | _Levels] = field(default_factory=dict)
+
+    def fit_transform(self, X: Frame, y: Any = None) -> np.ndarray:
+        """Learn each column's levels or range, and encode the rows without showing any its own target."""
+        table, targets = to_pandas(X), _targets(y, len(X))
+        self.columns = {
             name: _Quantity.learn(column) if holds_quantities(column) else _Levels.learn(column, targets)
             for name, column in table.items()
         }
-        self.feature_names_in_ = np.array(table.columns, dtype=object)
-        self.n_features_in_ = table.shape[1]
-        return self
+        return self.transform(table, targets)
 
-    def fit_transform(self, X: Frame, y: Any = None) -> np.ndarray:
-        """Fit, and encode the training rows without showing any of them its own target."""
-        table = to_pandas(X)
-        self.fit(table, y)
-        return self._encode(table, _targets(y, len(table)))
-
-    def transform(self, X: Frame) -> np.ndarray:
+    def transform(self, X: Frame, targets: np.ndarray | None = None) -> np.ndarray:
         """Encode the columns seen at fit, found by name."""
-        check_is_fitted(self)
         table = to_pandas(X)
-        if absent := [name for name in self.columns_ if name not in table.columns]:
+        if absent := [name for name in self.columns if name not in table.columns]:
             raise FairtwinError(f"The table lacks {listing(absent)}, seen at fit. Add the columns.")
-        return self._encode(table, None)
+        parts = [part for name, code in self.columns.items() for part in code.encode(table[name], targets)]
+        return np.array(parts, dtype=np.float64).reshape(len(parts), len(table)).T
 
     def transform_records(self, records: Sequence[Mapping[str, Any]]) -> np.ndarray:
         """Encode dicts as `transform` would their rows."""
-        columns = self.columns_.items()
+        columns = self.columns.items()
         rows = [[x for name, code in columns for x in code.encode_cell(one[name], name)] for one in records]
         return np.array(rows, dtype=np.float64)
 
     def state(self) -> dict[str, Any]:
         """Return what was learned as plain values. They are part of the saved format."""
-        return {name: dict(vars(code)) for name, code in self.columns_.items()}
+        return {name: dict(vars(code)) for name, code in self.columns.items()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        encoder = cls()
-        encoder.columns_ = {
-            name: _Levels(**fields) if "levels" in fields else _Quantity(**fields)
-            for name, fields in state.items()
-        }
-        return encoder
+        return cls({name: (_Levels if "levels" in one else _Quantity)(**one) for name, one in state.items()})
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def names(self) -> list[str]:
         """Return distinct names, without the punctuation that boosting libraries refuse."""
-        check_is_fitted(self)
         names: dict[str, None] = {}
-        for column, code in self.columns_.items():
+        for column, code in self.columns.items():
             for suffix in code.suffixes():
                 name = re.sub(r'[][{}<>",:]', "_", f"{column}{suffix}")
                 while name in names:
                     name += "_"
                 names[name] = None
-        return np.array(list(names), dtype=object)
-
-    def _encode(self, table: pd.DataFrame, targets: np.ndarray | None) -> np.ndarray:
-        parts: list[np.ndarray] = []
-        for name, code in self.columns_.items():
-            column = table[name]
-            parts += code.encode(column, targets) if isinstance(code, _Levels) else code.encode(column)
-        return np.array(parts, dtype=np.float64).reshape(len(parts), len(table)).T
+        return list(names)

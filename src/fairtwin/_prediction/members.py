@@ -65,24 +65,24 @@ def typed_cells(adapter: FairAdapter, record: Record, names: Sequence[str]) -> R
     return cells
 
 
-def layout_of(table: pd.DataFrame) -> dict[str, Any]:
-    """Note what a record cannot show of each column: its categories, or that it holds numbers."""
-    return {
-        name: {"categories": dtype.categories.tolist(), "ordered": bool(dtype.ordered)}
-        if isinstance(dtype, pd.CategoricalDtype)
-        else {"numeric": is_numeric_dtype(dtype)}
-        for name, dtype in table.dtypes.items()
-    }
-
-
 class RecordFrames:
-    """Makes a record into a table of one row, with the dtypes of a `layout_of`."""
+    """Makes a record into a table of one row, with the dtypes that its `layout` notes."""
 
     def __init__(self, layout: Mapping[str, Any]) -> None:
         self.layout = layout
         self._categorical = {
             name: pd.CategoricalDtype(**noted) for name, noted in layout.items() if "categories" in noted
         }
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        """Note what a record cannot show of each column: its categories, or that it holds numbers."""
+        layout: dict[str, Any] = {
+            name: {"numeric": is_numeric_dtype(kind)} for name, kind in table.dtypes.items()
+        }
+        for name, kind in table.select_dtypes("category").dtypes.items():
+            layout[name] = {"categories": kind.categories.tolist(), "ordered": bool(kind.ordered)}
+        return cls(layout)
 
     def __call__(self, record: Record, names: Sequence[str]) -> pd.DataFrame:
         return pd.DataFrame({name: self._cell(name, record[name]) for name in names}, copy=False)
@@ -147,7 +147,7 @@ class Member:
     @cached_property
     def _names(self) -> pd.Index:
         assert self.encoder is not None
-        return pd.Index(self.encoder.get_feature_names_out())
+        return pd.Index(self.encoder.names())
 
     def _shown(self, features: Inputs) -> Inputs:
         if self.encoder is None:

@@ -1,30 +1,29 @@
 """Training on twins, which `FairClassifier` and `FairRegressor` share."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
-from numbers import Real
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from fairtwin._adaptation.adapter import fit_cohort, read_cohort
+from fairtwin._adaptation.adapter import read_cohort
 from fairtwin._adaptation.cohort import Cohort
 from fairtwin._adaptation.transformer import FairAdapter
-from fairtwin._errors import FairtwinError, require_choice
-from fairtwin._prediction.base import Predictor, require_count
+from fairtwin._errors import FairtwinError
+from fairtwin._options.option import Option
+from fairtwin._prediction.base import Predictor
 from fairtwin._prediction.fitting import Params, for_rows, with_validation
 from fairtwin._prediction.members import Inputs, Member, Record
 from fairtwin._prediction.repair import group_shares
-from fairtwin._prediction.targets import given_labels, usable_labels
+from fairtwin._prediction.targets import usable_labels
 from fairtwin._table.frames import Frame, take_rows, to_pandas
 from fairtwin._table.selection import without
-from fairtwin._table.weights import Resampled, checked_weights
 
 Training = Literal["twins", "original", "best", "baseline_free"]
-WorldWeights = Literal["equal", "share"]
 
 
 class _Lesson(NamedTuple):
@@ -41,94 +40,55 @@ class _Lesson(NamedTuple):
         return _Lesson(self.inputs.iloc[rows], self.labels[rows], weights, params)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FairPredictor(Predictor):
     """Fit an adapter, train on what it gives, and answer for twins."""
 
+    training: Training = "twins"
+    cv: int = 5
+    gap_penalty: float = 1.0
+    world_weights: Literal["share", "equal"] = "share"
     _adapts = True
+    _OPTIONS = (
+        Option("training", "text", choices=dict.fromkeys(get_args(Training), ""), nullable=False),
+        Option("cv", "integer", least=2, nullable=False),
+        Option("gap_penalty", "number", least=0, nullable=False),
+        Option("world_weights", "text", choices={"share": "", "equal": ""}, nullable=False),
+        Option("n_draws", "integer", least=1, nullable=False),
+    )
 
-    def __init__(
-        self,
-        adapter: FairAdapter,
-        estimator: Any = None,
-        *,
-        training: Training = "twins",
-        extra_columns: Sequence[str] | None = None,
-        encode: bool | Literal["auto"] = "auto",
-        cv: int = 5,
-        gap_penalty: float = 1.0,
-        world_weights: WorldWeights = "share",
-    ) -> None:
-        self.adapter = adapter
-        self.estimator = estimator
-        self.training = training
-        self.extra_columns = extra_columns
-        self.encode = encode
-        self.cv = cv
-        self.gap_penalty = gap_penalty
-        self.world_weights = world_weights
-
-    def fit(self, X: Frame, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
-        """Fit a copy of the adapter on every row, and a copy of the estimator on the labelled rows.
-
-        Parameters
-        ----------
-        X : pandas, Polars or Arrow table
-            The people. It may hold the outcome, which the estimator never sees.
-        y : array-like, optional
-            The labels; by default the outcome column. A missing label marks an unlabelled row.
-        sample_weight : array-like or str, optional
-            Survey weights, or the name of their column. Only their ratios matter.
-        **fit_params
-            For the estimator's `fit`. Give tables for early stopping (`eval_set`, `X_val` or `eval_X`) like
-            `X`. They and their labels are adapted and encoded as the training rows are.
-        """
-        self._check_options()
-        table = to_pandas(X)
-        labels = given_labels(table, y, self.adapter.outcome)
-        weights = None if sample_weight is None else checked_weights(sample_weight, len(table), table)
-        adapter = self._adapter_for(table, labels)
-        features = self._choose_features(adapter, table, labels)
-
-        X = without(X, adapter.outcome)
-        given = sample_weight if isinstance(sample_weight, Resampled) else weights
-        cohort = fit_cohort(adapter, X, labels.rename(adapter.outcome), given)
-        rows, real = self._labelled(adapter, labels, weights)
-        self._adopt(adapter, table, features)
+    def _train(
+        self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None, fit_params: Params
+    ) -> list[Member]:
+        rows, real = self._labelled(self.adapter_, labels, weights)
         self.training_, self._shares = self.training, None
         if self.training == "baseline_free" and self.world_weights == "share":
             shares = group_shares(cohort, weights)
             self._shares = shares[[cohort.schema.target(group) for group in self._destinations()]]
 
         def lesson(inputs: pd.DataFrame, taught: np.ndarray, world: int | None) -> _Lesson:
-            params = with_validation(for_rows(fit_params, rows, len(table)), partial(self._validation, world))
+            params = with_validation(
+                for_rows(fit_params, rows, len(labels)), partial(self._validation, world)
+            )
             return _Lesson(inputs.iloc[rows], taught, None if weights is None else weights[rows], params)
 
         options = {}
         if self.training != "original":
             options["twins"] = [lesson(*pair, world) for world, pair in enumerate(self._twins_of(cohort))]
         if self.training in ("original", "best"):
-            options["original"] = [lesson(self._select(X), real, None)]
+            options["original"] = [lesson(self._select(cohort.frame), real, None)]
         self.cv_results_ = None
         if self.training == "best":
             self.cv_results_ = self._compare(options, cohort.groups[rows])
             self.training_ = self.cv_results_["score"].idxmax()
         chosen = options["original" if self.training_ == "original" else "twins"]
-        self._keep([self._member().fit(*one) for one in chosen])
-        return self
+        return [self._member().fit(*one) for one in chosen]
 
     def _keep(self, members: list[Member]) -> None:
         self._members, self.estimators_ = members, [member.estimator for member in members]
 
     def _unadapted(self) -> dict[str, Any]:
         return {"_adapts": False}
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        require_choice("training", self.training, get_args(Training))
-        require_choice("world_weights", self.world_weights, get_args(WorldWeights))
-        require_count("cv", self.cv, 2)
-        if not isinstance(self.gap_penalty, Real) or not 0 <= float(self.gap_penalty) < np.inf:
-            raise FairtwinError(f"gap_penalty must be a number of zero or more, not {self.gap_penalty!r}.")
 
     def _adapter_for(self, table: pd.DataFrame, labels: pd.Series) -> FairAdapter:
         adapter = super()._adapter_for(table, labels)

@@ -1,15 +1,13 @@
 """Classifiers and regressors that always predict on twins."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from fairtwin._adaptation.transformer import FairAdapter
-from fairtwin._prediction.base import Classifying, Regressing, require_count
+from fairtwin._prediction.base import Classifying, Regressing
 from fairtwin._prediction.members import Member, Record
-from fairtwin._prediction.on_twins import FairPredictor, Training, WorldWeights
+from fairtwin._prediction.on_twins import FairPredictor
 from fairtwin._table.frames import Frame
 
 
@@ -110,6 +108,7 @@ class FairClassifier(Classifying, FairPredictor):
         return self.classes_[self._by_class(method, X, draw).argmax(axis=1)]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FairRegressor(Regressing, FairPredictor):
     """A regressor that predicts for each person what it would for their fair twin.
 
@@ -138,30 +137,7 @@ class FairRegressor(Regressing, FairPredictor):
     (400,)
     """
 
-    def __init__(
-        self,
-        adapter: FairAdapter,
-        estimator: Any = None,
-        *,
-        training: Training = "twins",
-        n_draws: int = 1,
-        extra_columns: Sequence[str] | None = None,
-        encode: bool | Literal["auto"] = "auto",
-        cv: int = 5,
-        gap_penalty: float = 1.0,
-        world_weights: WorldWeights = "share",
-    ) -> None:
-        super().__init__(
-            adapter,
-            estimator,
-            training=training,
-            extra_columns=extra_columns,
-            encode=encode,
-            cv=cv,
-            gap_penalty=gap_penalty,
-            world_weights=world_weights,
-        )
-        self.n_draws = n_draws
+    n_draws: int = 1
 
     def predict(self, X: Frame | Record) -> np.ndarray:
         """Return the prediction for each row's twin, averaged over `n_draws` draws."""
@@ -171,7 +147,3 @@ class FairRegressor(Regressing, FairPredictor):
         self._require_fitted()
         draws = range(draw * self.n_draws, (draw + 1) * self.n_draws)
         return np.mean([self._answers(X, number, Member.numbers) for number in draws], axis=0)
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        require_count("n_draws", self.n_draws, 1)

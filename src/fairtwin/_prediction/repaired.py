@@ -1,12 +1,16 @@
 """Classifiers and regressors that learn from the rows as they are, and whose scores twins repair."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
+from fairtwin._adaptation.adapter import for_partitions
 from fairtwin._errors import FairtwinError
 from fairtwin._prediction.base import Classifying, Regressing
 from fairtwin._prediction.members import Inputs, Member, Record
@@ -160,6 +164,23 @@ class RepairedRegressor(Regressing, RepairedPredictor):
 
 
 def _by_partition(model: RepairedPredictor, method: str, frame: Any) -> Any:
-    from fairtwin._prediction.partitions import score_partitions
+    """Return the answers lazily, on the frame's index: a series, or a frame with a column for each class."""
+    from dask.dataframe.utils import make_meta
 
-    return score_partitions(model, method, frame)
+    from fairtwin._adaptation.distributed import map_with, require_frame
+
+    check_is_fitted(model)
+    require_frame(frame)
+    model = copy(model)
+    model.adapter_ = for_partitions(model.adapter_)
+    return map_with(_answer, frame, (model, method), _answer(make_meta(frame), (model, method)))
+
+
+def _answer(part: pd.DataFrame, job: tuple[Any, str]) -> pd.DataFrame | pd.Series:
+    model, method = job
+    answers = getattr(model, method)(part)
+    if answers.ndim == 2:
+        return pd.DataFrame(answers, part.index, [str(label) for label in model.classes_])
+    # An empty partition cannot show that its classes are text, so say so.
+    dtype = object if answers.dtype.kind in "OU" else None
+    return pd.Series(answers, part.index, dtype, name="prediction")

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from numbers import Real
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,110 +19,81 @@ from fairtwin._adaptation.drift import TOLERANCE, BatchCheck, Drift, lenient_coh
 from fairtwin._adaptation.given_outcome import same_cells
 from fairtwin._adaptation.sampling import sample_rows
 from fairtwin._adaptation.transformer import FairAdapter
-from fairtwin._errors import FairtwinError, listing, require_choice, warn
+from fairtwin._errors import FairtwinError, listing, warn
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._limits import FIT_ROWS, MAX_DRAWS, SMALL_GROUP
+from fairtwin._options.option import Option, checked
 from fairtwin._prediction import repair
-from fairtwin._prediction.base import Predictor, require_count
+from fairtwin._prediction.base import Predictor
 from fairtwin._prediction.fitting import Params, for_rows, with_validation
 from fairtwin._prediction.members import Inputs, Member, Record
 from fairtwin._prediction.targets import given_labels, usable_labels
-from fairtwin._table.design import stratified_folds
+from fairtwin._stats.design import stratified_folds
 from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.selection import without
-from fairtwin._table.weights import Resampled, checked_weights, effective_rows
+from fairtwin._table.weights import checked_weights, effective_rows
 
-Guarantee = Literal["group", "person"]
 _PERSON_TWINS = 4_000_000  # The person repair learns its maps from a sample that has about this many.
 _STRENGTHS = tuple(tenths / 10 for tenths in range(11))
+_STRENGTH = Option("strength", "number", least=0, most=1, nullable=False)
 
 
-def _checked_strength(strength: Any) -> float:
-    if not isinstance(strength, Real) or not 0 <= float(strength) <= 1:
-        raise FairtwinError(f"strength must be a number from 0 to 1, not {strength!r}.")
-    return float(strength)
-
-
+@dataclass(eq=False, repr=False, kw_only=True)
 class RepairedPredictor(Predictor):
     """Train an estimator on the rows as they are, and repair its scores with twins."""
 
-    def __init__(
-        self,
-        adapter: FairAdapter | FrozenEstimator,
-        estimator: Any = None,
-        *,
-        guarantee: Guarantee = "group",
-        strength: float = 1.0,
-        cv: int | None = 5,
-        n_draws: int = STRATA,
-        extra_columns: Sequence[str] | None = None,
-        encode: bool | Literal["auto"] = "auto",
-    ) -> None:
-        self.adapter = adapter
-        self.estimator = estimator
-        self.guarantee = guarantee
-        self.strength = strength
-        self.cv = cv
-        self.n_draws = n_draws
-        self.extra_columns = extra_columns
-        self.encode = encode
+    guarantee: Literal["group", "person"] = "group"
+    strength: float = 1.0
+    cv: int | None = 5
+    n_draws: int = STRATA
+    _OPTIONS = (
+        Option("guarantee", "text", choices={"group": "", "person": ""}, nullable=False),
+        _STRENGTH,
+        Option("cv", "integer", least=2),
+        Option("n_draws", "integer", least=1, most=MAX_DRAWS, nullable=False),
+    )
 
-    def fit(self, X: Frame, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
-        """Fit copies of the adapter and the estimator, unless they are frozen, and learn the repair.
+    def _labels(self, table: pd.DataFrame, y: Any, params: Params) -> pd.Series:
+        frozen = isinstance(self.estimator, FrozenEstimator)
+        if frozen and params:
+            raise FairtwinError(f"A frozen estimator is not fitted again. Leave out {listing(params)}.")
+        unneeded = frozen and y is None and self._adapter().outcome not in table.columns
+        return super()._labels(table, np.full(len(table), np.nan) if unneeded else y, params)
 
-        Parameters
-        ----------
-        X : pandas, Polars or Arrow table
-            The people. It may hold the outcome, which the estimator never sees.
-        y : array-like, optional
-            The labels; by default the outcome column. A missing label marks an unlabelled row. A frozen
-            estimator needs none.
-        sample_weight : array-like or str, optional
-            Survey weights, or the name of their column. Only their ratios matter.
-        **fit_params
-            For the estimator's `fit`. Give tables for early stopping (`eval_set`, `X_val` or `eval_X`) like
-            `X`. They are encoded as the training rows are.
-        """
-        self._check_options()
-        table, frozen = to_pandas(X), isinstance(self.estimator, FrozenEstimator)
-        if frozen and fit_params:
-            raise FairtwinError(f"A frozen estimator is not fitted again. Leave out {listing(fit_params)}.")
-        if frozen and y is None and self._adapter().outcome not in table.columns:
-            y = np.full(len(table), np.nan)
-        labels = given_labels(table, y, self._adapter().outcome)
-        weights = None if sample_weight is None else checked_weights(sample_weight, len(table), table)
-        adapter = self._adapter_for(table, labels)
-        if frozen:
-            features = self._frozen_features(adapter, table, sample_weight)
+    def _choose_features(
+        self, adapter: FairAdapter, table: pd.DataFrame, labels: pd.Series, weights: Any
+    ) -> list[str]:
+        if isinstance(self.estimator, FrozenEstimator):
+            features = self._frozen_features(adapter, table, weights)
         else:
-            features = self._choose_features(adapter, table, labels)
+            features = super()._choose_features(adapter, table, labels, weights)
         if adapter.id_column in features:
             raise FairtwinError(
                 f"The estimator would see the id column {adapter.id_column!r}, and a decision must not "
                 "depend on an id. Train it without that column."
             )
+        return features
 
-        table = without(table, adapter.outcome)
+    def _cohort(self, adapter: FairAdapter, X: Frame, labels: pd.Series, weights: Any) -> Cohort:
         if isinstance(self.adapter, FrozenEstimator):
-            cohort = read_cohort(adapter, table, by_id=False)
-        else:
-            given = sample_weight if isinstance(sample_weight, Resampled) else weights
-            cohort = fit_cohort(adapter, table, labels.rename(adapter.outcome), given).without_outcome()
-        if absent := [name for group, name in enumerate(adapter.groups_) if group not in cohort.groups]:
+            return read_cohort(adapter, to_pandas(X), by_id=False)
+        return fit_cohort(adapter, to_pandas(X), labels, weights).without_outcome()
+
+    def _train(
+        self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None, params: Params
+    ) -> list[Member]:
+        if absent := [name for group, name in enumerate(self.adapter_.groups_) if group not in cohort.groups]:
             raise FairtwinError(f"No row is in {listing(absent)}. The repair needs rows of every group.")
-        self._adopt(adapter, table, features)
-        self.shares_ = repair.group_shares(cohort, weights)
-        folds = np.zeros(len(table), np.intp)
-        if frozen:
+        self.shares_, folds = repair.group_shares(cohort, weights), np.zeros(len(labels), np.intp)
+        if isinstance(self.estimator, FrozenEstimator):
             self._encodes, members = False, [Member(self.estimator, False)]
             if is_classifier(self):
                 self._learn_labels(np.asarray(self.estimator.classes_))
         else:
-            members = list(self._trained(cohort, labels, weights, fit_params, folds))
+            members = list(self._trained(cohort, labels, weights, params, folds))
         self._draws = int(self.n_draws) if self.guarantee == "person" else 0
         self._maps = self._learn_maps(cohort, weights, members, folds)
-        self._keep(members[-1:])
-        return self
+        return members[-1:]
 
     def strength_curve(
         self,
@@ -143,7 +114,10 @@ class RepairedPredictor(Predictor):
             includes what the graph accepts. `fairtwin.plot.strength_curve` draws it.
         """
         self._require_fitted()
-        table, strengths = to_pandas(X), [_checked_strength(strength) for strength in strengths]
+        table, strengths = (
+            to_pandas(X),
+            [checked([_STRENGTH], {"strength": one}).strength * 1.0 for one in strengths],
+        )
         labelled, real = usable_labels(self.adapter_, given_labels(table, y, self.adapter_.outcome))
         weights = checked_weights(sample_weight, len(table), table)
         own, repaired, groups = self._ends(table)
@@ -211,13 +185,6 @@ class RepairedPredictor(Predictor):
                 except (NotFittedError, TypeError):
                     raise FairtwinError(f"The frozen {name} is not fitted. Fit it first.") from None
         super()._check_options()
-        require_choice("guarantee", self.guarantee, get_args(Guarantee))
-        _checked_strength(self.strength)
-        require_count("n_draws", self.n_draws, 1)
-        if self.n_draws > MAX_DRAWS:
-            raise FairtwinError(f"n_draws must be at most {MAX_DRAWS:,}, not {self.n_draws:,}.")
-        if self.cv is not None:
-            require_count("cv", self.cv, 2)
 
     def _adapter_for(self, table: pd.DataFrame, labels: pd.Series) -> FairAdapter:
         if not isinstance(self.adapter, FrozenEstimator):
@@ -336,6 +303,8 @@ class RepairedPredictor(Predictor):
 
     def _scores(self, X: Frame | Record) -> np.ndarray:
         self._require_fitted()
-        strength = _checked_strength(self.strength)
+        strength = self.strength
+        if not _STRENGTH.accepts(strength):
+            raise _STRENGTH.refusal(strength)
         own, repaired, _ = self._ends(X)
         return repaired if strength == 1 else own + strength * (repaired - own)

@@ -1,12 +1,85 @@
-"""Group labels given beside an array of values, as the measures take them."""
+"""Groups: read from a table that has no graph, or from labels beside an array of values."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fairtwin._errors import FairtwinError, listing, suggestion
 from fairtwin._limits import MAX_GROUPS
+from fairtwin._options.option import as_list
+from fairtwin._table.cells import as_cells, factorize
+from fairtwin._table.columns import Column
+from fairtwin._table.frames import Frame
+from fairtwin._table.kinds import learn_column
+from fairtwin._table.labels import label
+
+_MOST_CROSSED = 5 * MAX_GROUPS
+
+
+class Groups(NamedTuple):
+    """Every combination of some columns' levels. Those that only a column's type declares come last."""
+
+    names: list[str]
+    levels: Sequence[tuple[str, ...]]
+    codes: np.ndarray  # Each row's, or -1 if one of its levels is unknown.
+
+    @classmethod
+    def read(cls, table: Frame, name: str, missing_codes: Any) -> "Groups":
+        column, values = read_column(table, name, missing_codes, protected=True)
+        levels = [(label(level),) for level in (*(column.levels or ()), *unused_levels(table, column))]
+        return cls([name], levels, np.nan_to_num(values, nan=-1).astype(int))
+
+    @classmethod
+    def crossed(cls, parts: Sequence["Groups"]) -> "Groups":
+        names, sizes = [name for part in parts for name in part.names], [len(part.levels) for part in parts]
+        if prod(sizes) > _MOST_CROSSED:
+            raise FairtwinError(
+                f"{listing(names)} make {prod(sizes):,} categories, and the limit is {_MOST_CROSSED:,}. "
+                "Pool rare levels, or name fewer columns."
+            )
+        codes = np.array([part.codes for part in parts])
+        joint = np.ravel_multi_index(tuple(codes), np.maximum(sizes, 1), mode="clip")
+        levels = [sum(levels, ()) for levels in product(*(part.levels for part in parts))]
+        return cls(names, levels, np.where(codes.min(axis=0) < 0, -1, joint))
+
+    @property
+    def labels(self) -> list[str]:
+        return [label(levels) for levels in self.levels]
+
+
+def cells_of(table: Frame, name: str, missing_codes: Any) -> tuple[Any, list[Any]]:
+    """Return a column's cells, and those that mean missing: its own codes, and blank text."""
+    codes = as_list(missing_codes.get(name) if isinstance(missing_codes, Mapping) else missing_codes)
+    cells = as_cells(table[name], name, [*codes, ""])
+    return cells, [
+        *codes,
+        *(cell for cell in factorize(cells)[1] if isinstance(cell, str) and not cell.strip()),
+    ]
+
+
+def read_column(
+    table: Frame, name: str, missing_codes: Any, kind: Any = None, *, protected: bool = False
+) -> tuple[Column, np.ndarray]:
+    """Return what is known of a column, and its values."""
+    cells, codes = cells_of(table, name, missing_codes)
+    return learn_column(name, cells, kind, codes, protected=protected)
+
+
+def unused_levels(table: Frame, column: Column) -> list[Any]:
+    """The levels that a categorical type declares, and that the column does not know."""
+    cells = as_cells(table[column.name], column.name, column.missing_codes)
+    indices, declared = factorize(cells)
+    known = {
+        None,
+        *(column.levels or ()),
+        *column.missing_codes,
+        *(declared[one] for one in np.unique(indices)),
+    }
+    return [level for level in declared if level not in known]
 
 
 def group_codes(groups: Any, n_rows: int, baseline: Any = None) -> np.ndarray:

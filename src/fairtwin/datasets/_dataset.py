@@ -42,13 +42,6 @@ class Dataset:
         """Return an unfitted `FairAdapter` for this table. `options` add to its roles, or replace them."""
         from fairtwin._adaptation.transformer import FairAdapter
 
-        roles: dict[str, Any] = {
-            "graph": self.graph,
-            "protected": self.protected,
-            "baseline": self.baseline,
-            "outcome": self.outcome,
-            "resolving": list(self.resolving) or None,
-            "kinds": self.kinds,
-            "id_column": self.id_column,
-        }
+        roles: dict[str, Any] = {name: value for name, value in vars(self).items() if name != "table"}
+        roles["resolving"] = list(self.resolving) or None
         return FairAdapter(**roles | options)

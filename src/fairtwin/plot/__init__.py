@@ -5,18 +5,17 @@ nothing else; without, it opens a pyplot figure. Colours are Okabe and Ito's, wh
 can tell apart, and names from the table are drawn as plain text.
 """
 
-from fairtwin.plot._distributions import distribution
+from fairtwin.plot._frontiers import strength_curve, tradeoffs
 from fairtwin.plot._graph import graph
-from fairtwin.plot._results import (
+from fairtwin.plot._rows import (
     decomposition,
+    distribution,
     explanation,
     flips,
     ranks,
     remedy,
     selection_rates,
-    tradeoffs,
 )
-from fairtwin.plot._strength import strength_curve
 
 __all__ = [
     "decomposition",

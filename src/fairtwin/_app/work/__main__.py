@@ -1,30 +1,28 @@
 """Answer a `Worker`'s questions until its server is gone."""
 
 import io
-import json
 import os
+import pickle
 import sys
 import threading
 import traceback
-import warnings
 from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import asdict
 from queue import SimpleQueue
 from typing import Any
 
 from fairtwin._app.wording import Problem, in_plain_words
-from fairtwin._app.work.tasks import TASKS
-from fairtwin._errors import FairtwinError, FairtwinWarning
+from fairtwin._app.work import tasks
+from fairtwin._errors import FairtwinError, FairtwinWarning, diverted
 
 _FAULT = (
     "This is a fault in fairtwin, not in your table. Please report it, with the lines in the window from "
     "which the app was started."
 )
-_replies = sys.stdout
+_replies = sys.stdout.buffer
 
 
-def _reply(**message: Any) -> None:
-    _replies.write(json.dumps(message) + "\n")
+def _reply(message: object) -> None:
+    _replies.write(pickle.dumps(message))
     _replies.flush()
 
 
@@ -33,45 +31,37 @@ class _Progress(io.TextIOBase):
 
     def write(self, text: str) -> int:
         if text.strip() and not text.startswith("Note:"):
-            _reply(progress=text.strip())
+            _reply(text.strip())
         return len(text)
 
 
-def _answer(task: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    with (
-        open(os.devnull, "w", encoding="utf-8") as nowhere,
-        redirect_stdout(nowhere),
-        redirect_stderr(_Progress()),
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        warnings.simplefilter("ignore")
-        warnings.simplefilter("always", FairtwinWarning)
-        answer = TASKS[task](**arguments)
-    return answer | {"warnings": list(dict.fromkeys(in_plain_words(one.message) for one in caught))}
+def _answer(task: str, *arguments: Any) -> dict[str, Any] | Problem:
+    heard: list[FairtwinWarning] = []
+    try:
+        with redirect_stdout(io.StringIO()), redirect_stderr(_Progress()), diverted(heard.append):
+            answer = getattr(tasks, task)(*arguments)
+        return answer | {"warnings": list(dict.fromkeys(map(in_plain_words, heard)))}
+    except FairtwinError as error:
+        return Problem.of(error)
+    except MemoryError:
+        return Problem("There is not enough memory for this table. Use fewer rows or columns.")
+    except OSError as error:
+        return Problem(f"A temporary file could not be used: {error.strerror}.")
+    except Exception:
+        traceback.print_exc()
+        return Problem(_FAULT)
 
 
-def _listen(questions: SimpleQueue[str]) -> None:
-    for line in sys.stdin:
-        questions.put(line)
-    os._exit(0)
-
-
-def main() -> None:
-    questions: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_listen, args=[questions], daemon=True).start()
-    while True:
-        try:
-            _reply(answer=_answer(*json.loads(questions.get())))
-        except FairtwinError as error:
-            _reply(problem=asdict(Problem.of(error)))
-        except MemoryError:
-            _reply(problem={"text": "There is not enough memory for this table. Use fewer rows or columns."})
-        except OSError as error:
-            _reply(problem={"text": f"A temporary file could not be used: {error.strerror}."})
-        except Exception:
-            traceback.print_exc()
-            _reply(problem={"text": _FAULT})
+def _listen(questions: SimpleQueue[tuple]) -> None:
+    try:
+        while True:
+            questions.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":
-    main()
+    questions: SimpleQueue[tuple] = SimpleQueue()
+    threading.Thread(target=_listen, args=[questions], daemon=True).start()
+    while True:
+        _reply(_answer(*questions.get()))

@@ -1,6 +1,5 @@
 """Describe a table column by column, so that one that cannot be read does not hide the others."""
 
-import warnings
 from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
@@ -8,23 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from openpyxl import load_workbook
 
-from fairtwin._app.limits import ELSEWHERE, LISTED_LEVELS, MAX_COLUMNS, MAX_ROWS
-from fairtwin._app.overview import Column, Overview
+from fairtwin._app.jobs import Overview
+from fairtwin._app.limits import ELSEWHERE, MAX_COLUMNS, MAX_ROWS
 from fairtwin._app.wording import Problem, in_plain_words
 from fairtwin._cli.arguments import Options
-from fairtwin._cli.guesses import describe
-from fairtwin._cli.reading import layout_of, read_table
-from fairtwin._errors import FairtwinError, FairtwinWarning
+from fairtwin._cli.guesses import Column, describe
+from fairtwin._cli.inputs import layout_of, read_table
+from fairtwin._errors import FairtwinError, diverted
 from fairtwin._files.source import Layout
 from fairtwin._files.table import Needs, Table
-from fairtwin._table import cells as arrow
+from fairtwin._table.cells import as_cells
 from fairtwin._table.kinds import learn_column
-from fairtwin._table.labels import label
-
-_EXAMPLES = 3
 
 
 def overview(options: Options) -> Overview:
@@ -72,46 +67,16 @@ class _Opened:
         needs = Needs(used=[name], kinds={name: kind} if kind else {}, missing_codes={name: codes})
         values, found, problem = cells.column(0), None, None
         notes: list[Any] = []
-        with warnings.catch_warnings(record=True, action="ignore") as caught:
-            warnings.simplefilter("always", FairtwinWarning)
-            try:
+        try:
+            with diverted(notes.append):
                 table = Table(source, self._layout, needs, lambda rows: None)
-                values, notes = table.whole().frame[name], table.notes
+                values, notes[:0] = table.whole().frame[name], table.notes
                 kind = [table.level(name, level) for level in kind] if isinstance(kind, list) else kind
-                found = learn_column(name, arrow.as_cells(values, name, codes), kind, codes)[0].kind
-            except FairtwinError as error:
-                problem = Problem.of(error)
-        notes = [in_plain_words(note) for note in (*notes, *(warning.message for warning in caught))]
-        held = arrow.value_type(values.type)
-        counts = _counts(values, {"", *map(label, codes)})
-        commonest = counts.slice(0, LISTED_LEVELS).to_pydict()
-        levels = dict(zip(map(label, commonest["values"]), commonest["counts"], strict=True))
-        return Column(
-            name=name,
-            holds="numbers" if arrow.is_number(held) else "dates" if arrow.is_time(held) else "text",
-            kind=found,
-            missing=values.null_count
-            if pa.types.is_nested(held)
-            else len(values) - counts["counts"].to_numpy().sum().item(),
-            distinct=len(counts),
-            examples=list(levels)[:_EXAMPLES],
-            levels=levels if len(counts) <= LISTED_LEVELS else {},
-            traits=describe(name, values, self._table),
-            problem=problem,
-            notes=notes,
-        )
-
-
-def _counts(values: pa.ChunkedArray, blank: set[str]) -> pa.Table:
-    """Count the values that are not missing, commonest first. Lists and records are not counted."""
-    held = arrow.value_type(values.type)
-    values = pa.array([], pa.string()) if pa.types.is_nested(held) else values.cast(held)
-    counts = pa.Table.from_struct_array(
-        pc.value_counts(values.filter(pc.invert(values.is_null(nan_is_null=True))))
-    )
-    if not pa.types.is_binary(held):
-        counts = counts.filter(pc.invert(pc.is_in(counts["values"].cast(pa.string()), pa.array(blank))))
-    return counts.sort_by([("counts", "descending")])
+                found = learn_column(name, as_cells(values, name, codes), kind, codes)[0].kind
+        except FairtwinError as error:
+            problem = Problem.of(error)
+        column = describe(name, values, self._table, codes)
+        return replace(column, kind=found, problem=problem, notes=[in_plain_words(note) for note in notes])
 
 
 _opened = lru_cache(1)(_Opened)

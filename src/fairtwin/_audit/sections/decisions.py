@@ -4,25 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from fairtwin._audit.estimating.decomposition import Split
-from fairtwin._audit.estimating.estimates import share
-from fairtwin._audit.estimating.rates import Rates, pairs
-from fairtwin._audit.inputs.causes import Causes
-from fairtwin._audit.inputs.roster import Roster
-from fairtwin._audit.inputs.scoring import Answers, Rule
-from fairtwin._audit.inputs.study import Study
+from fairtwin._audit.split import Causes, Split
+from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError, listing, suggestion
 from fairtwin._limits import TINY_GROUP
+from fairtwin._stats.estimates import share
+from fairtwin._stats.selection import Answers, Rule, compare_rates
 from fairtwin._table.labels import label, position
 from fairtwin._table.weights import mean
 
+RATE_KEYS = {"rate": "selection_rate", "ratio": "impact_ratio", "ratio_adjusted": "impact_ratio_adjusted"}
 _LEAST_SHARE = 0.02  # Of the rows. A smaller group is not the reference unless the user says so.
 
 
-def reference_code(roster: Roster, reference: Any) -> int | None:
+def reference_code(study: Study, reference: Any) -> int | None:
     if reference is None:
         return None
-    groups, counted = roster.schema.labels(), np.unique(roster.codes[roster.weights > 0])
+    groups, counted = study.schema.labels(), np.unique(study.codes[study.weights > 0])
     code = position(reference, groups)
     if code is None or code not in counted:
         present = [label(groups[one]) for one in counted]
@@ -59,30 +57,19 @@ def decisions(
 def _rates(
     study: Study, selected: np.ndarray, codes: np.ndarray, names: list[str], reference: int | None
 ) -> dict[str, Any]:
-    rates = Rates(selected, codes, len(names), study.roster.all_weights, study.sampling)
     heads = [study.heading(name, codes == code) for code, name in enumerate(names)]
+    sizes = np.bincount(codes + 1, study.all_weights, len(names) + 1)[1:]
     large = (np.array([head["people"] for head in heads]) >= TINY_GROUP) & (
-        rates.sizes >= _LEAST_SHARE * rates.sizes.sum()
+        sizes >= _LEAST_SHARE * sizes.sum()
     )
-    against, present = (
-        rates.highest(large) if reference is None else reference,
-        int(np.count_nonzero(rates.sizes)),
-    )
-    comparisons = pairs(present) if reference is None else present - 1
+    rates = compare_rates(selected, codes, study.all_weights, study.sampling, large, reference)
     return {
-        "reference": names[against],
+        "reference": names[rates.reference],
         "reference_chosen": reference is not None,
         "unknown": (codes < 0).sum(),
         "groups": [
-            {
-                **head,
-                "tiny": not large[code],
-                "selected": (selected & (codes == code)).sum(),
-                "selection_rate": rates.rates[code],
-                "impact_ratio": rates.ratio(code, against),
-                "impact_ratio_adjusted": rates.ratio(code, against, comparisons),
-            }
-            for code, head in enumerate(heads)
+            head | {"tiny": not enough} | {RATE_KEYS.get(key, key): value for key, value in figures.items()}
+            for head, enough, figures in zip(heads, large, rates.groups, strict=True)
         ],
     }
 
@@ -92,12 +79,12 @@ def _margins(study: Study, selected: np.ndarray, reference: int | None) -> list[
     margins = []
     for place, column in enumerate(study.plan.protected if len(study.plan.protected) > 1 else ()):
         levels = [label(level) for level in study.plan.levels[column]]
-        declared = (label(group[place]) for group in (*study.adapter.groups_, *study.roster.empty))
+        declared = (label(group[place]) for group in study.levels)
         names = list(dict.fromkeys([*declared, *levels]))
         codes = np.array([*map(names.index, levels), -1])[
             np.nan_to_num(study.before[column], nan=-1).astype(int)
         ]
-        against = None if reference is None else names.index(label(study.adapter.groups_[reference][place]))
+        against = None if reference is None else names.index(label(study.levels[reference][place]))
         margins.append({"variable": column, **_rates(study, selected, codes, names, against)})
     return margins
 

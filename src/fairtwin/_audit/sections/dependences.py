@@ -10,10 +10,10 @@ from typing import Any
 import networkx as nx
 import numpy as np
 from scipy.special import ndtr
-from scipy.stats import rankdata
 
-from fairtwin._audit.inputs.study import Study
-from fairtwin._table.design import Variable, indicators, terms
+from fairtwin._audit.study import Study
+from fairtwin._stats.design import FREE, Design, Variable, indicators, pooled
+from fairtwin._stats.regression import Regression
 
 WEAKEST_SHOWN = 0.1
 FALSE_ALARMS = 0.01  # The chance of any false finding, over all the tests together.
@@ -24,10 +24,9 @@ _LEVELS_GIVEN, _LEVELS_TESTED = 40, 8
 
 def denied_dependences(study: Study) -> dict[str, Any]:
     rows = study.sample(max(2_000, _MOST_CELLS // len(study.before)))
-    root = np.sqrt(study.weights[rows])[:, None]
     columns = {name: study.column(name).take(rows) for name in study.before}
-    given_terms = {name: terms(column, _LEVELS_GIVEN).toarray() * root for name, column in columns.items()}
-    tested_terms = {name: _tested_terms(column) * root for name, column in columns.items()}
+    given_terms = {name: column.terms(_LEVELS_GIVEN).toarray() for name, column in columns.items()}
+    tested_terms = {name: _tested_terms(column) for name, column in columns.items()}
     tests: list[tuple[dict[str, Any], float]] = []
     untested = work = 0
     for variable, others, given in _claims(study):
@@ -36,7 +35,8 @@ def denied_dependences(study: Study) -> dict[str, Any]:
         if work > _MOST_WORK or 2 * width > len(rows):
             untested += len(others)
             continue
-        basis = _orthonormal(np.hstack([root, *(given_terms[name] for name in given)]))
+        matrix = np.hstack([np.ones((len(rows), 1)), *(given_terms[name] for name in given)])
+        basis = Regression(Design(matrix, np.full(width, FREE), [], matrix), study.weights[rows])
         own = _residuals(tested_terms[variable], basis)
         for other in others:
             strength, chance = _dependence(own, _residuals(tested_terms[other], basis))
@@ -79,20 +79,13 @@ def _allowed_for(study: Study, pair: list[str]) -> bool:
 
 def _tested_terms(column: Variable) -> np.ndarray:
     if column.nominal:
-        return indicators(column.values, _LEVELS_TESTED)
-    ranks = rankdata(column.values, nan_policy="omit") / max(np.count_nonzero(~np.isnan(column.values)), 1)
-    return np.nan_to_num(ranks, nan=0.5)[:, None]
+        return indicators(pooled(column.values, _LEVELS_TESTED + 1)).toarray()[:, :_LEVELS_TESTED]
+    return np.nan_to_num(column.percentiles(), nan=0.5)[:, None]
 
 
-def _orthonormal(design: np.ndarray) -> np.ndarray:
-    spread, directions = np.linalg.eigh(design.T @ design)
-    kept = spread > 1e-10 * spread.max()
-    return design @ (directions[:, kept] / np.sqrt(spread[kept]))
-
-
-def _residuals(targets: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Residuals of length one, for the targets that the basis does not explain entirely."""
-    residuals = targets - basis @ (basis.T @ targets)
+def _residuals(targets: np.ndarray, basis: Regression) -> np.ndarray:
+    """Weighted residuals of length one, for the targets that the regression does not explain entirely."""
+    residuals = (np.sqrt(basis.weights) * [basis.residuals(target) for target in targets.T]).T
     lengths = np.linalg.norm(residuals, axis=0)
     return residuals[:, lengths > 1e-4] / lengths[lengths > 1e-4]
 

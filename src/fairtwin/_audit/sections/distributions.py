@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from fairtwin._adaptation.walk import differs
-from fairtwin._audit.inputs.study import Study
+from fairtwin._audit.study import Study
+from fairtwin._reports.privacy import FEWEST_IN_A_DISTRIBUTION, shown
 from fairtwin._table.labels import label
 from fairtwin._table.weights import mean, quantiles
 
 QUANTILE_LEVELS = [0.05, 0.25, 0.5, 0.75, 0.95]
 MOST_BANDS = 7
-FEWEST_ROWS_SHOWN = 10  # The distributions of a smaller group would spell out its people's rows.
 _HEAP = 0.4  # With this share of the rows on one value, quartiles coincide and say little.
 _TIMES = ("date", "datetime", "datetime64", "time", "timedelta", "timedelta64")
 
@@ -34,8 +34,7 @@ def distributions(study: Study) -> list[dict[str, Any]]:
         seen = np.unique(study.before[name])
         if study.plan.kinds[name] == "binary" and seen[~np.isnan(seen)].tolist() == [0, 1]:
             entry["measure"] = "share"
-    names = [name for name in study.plan.adapted if name in study.before]
-    names += sorted(set(study.before) - {*names, *study.plan.protected})
+    names = study.adapted + sorted(set(study.before) - {*study.adapted, *study.plan.protected})
     return [{**_distribution(study, name), **gaps.get(name, dict.fromkeys(keys))} for name in names]
 
 
@@ -43,12 +42,12 @@ def _distribution(study: Study, name: str) -> dict[str, Any]:
     banding = _banding(study, name)
     describe = _quantiles if banding is None else partial(_shares, banding)
     changed = differs(study.before[name], study.after[name])
-    groups = []
+    sizes = {head["group"]: int(np.count_nonzero(weights)) for head, weights in study.groups()}
+    groups, large = [], shown(sizes, FEWEST_IN_A_DISTRIBUTION)
     for head, weights in study.groups():
         rows = np.flatnonzero(weights)
-        shown = len(rows) >= FEWEST_ROWS_SHOWN
         before, after = (
-            describe(values[name][rows], weights[rows]) if shown else None
+            describe(values[name][rows], weights[rows]) if head["group"] in large else None
             for values in (study.before, study.after)
         )
         groups.append({**head, "changed": mean(changed, weights), "before": before, "after": after})

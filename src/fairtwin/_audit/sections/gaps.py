@@ -1,20 +1,18 @@
 """The outcome's gap: its size, its parts, and what adaptation leaves of it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from fairtwin._audit.estimating.designs import Design
-from fairtwin._audit.estimating.estimates import Estimate, Figure, difference, share_difference
-from fairtwin._audit.estimating.familiar import adjusted_gaps, odds_ratios
-from fairtwin._audit.inputs.causes import Causes
-from fairtwin._audit.inputs.favourable import Outcome
-from fairtwin._audit.inputs.study import Study
-from fairtwin._audit.sections.overview import accepted_on_the_way, graph_and_plan
+from fairtwin._audit.outcome import Outcome
+from fairtwin._audit.sections.record import graph_and_plan
+from fairtwin._audit.split import Causes
+from fairtwin._audit.study import Study
+from fairtwin._stats.design import Design
+from fairtwin._stats.estimates import Estimate, Figure, difference, share_difference
+from fairtwin._stats.regression import Regression, odds_ratios
 from fairtwin._table.weights import mean
 
 
@@ -38,23 +36,29 @@ class Gap:
         return compare(values, self.study.baseline_weights, weights, self.study.sampling.among(comparisons))
 
     @cached_property
-    def removes_what_kept_columns_leave(self) -> bool:
-        """Whether twins remove just the gap between people who are alike in all that twins keep.
+    def usual(self) -> Regression:
+        """The regression that a reader expects, on the split's rows. Ordered levels count as levels."""
+        schema, (_, codes, weights, _) = self.study.schema, self.split.sample
+        columns = [
+            one._replace(nominal=bool(schema.columns[name].levels))
+            for name, one in self.split.columns.items()
+        ]
+        return Regression(Design.plain(columns, len(codes)), weights, codes)
 
-        They don't if a kept variable follows an adapted one, or if the graph denies a direct effect.
+    @cached_property
+    def removed(self) -> Figure | None:
+        """The part of the gap that twins remove, if that is the gap between people alike in what they keep.
+
+        It isn't if a kept variable follows an adapted one, or if the graph denies a direct effect.
         """
         plan, graph, name = self.study.plan, self.study.graph.to_networkx(), self.outcome.name
-        return (
+        is_that_gap = (
             name in plan.adapted
             and (name in plan.derived or all(graph.has_edge(one, name) for one in plan.protected))
             and not (plan.resolving_edges or self.study.cohort.fitted.walk.ranks)
             and not any(nx.ancestors(graph, one).intersection(plan.adapted) for one in self.kept)
         )
-
-    @cached_property
-    def removed(self) -> Figure | None:
-        """The part of the gap that twins remove, if the split can tell it without them."""
-        return self.split.left(self.kept) if self.parts and self.removes_what_kept_columns_leave else None
+        return self.split.left(self.kept) if self.parts and is_that_gap else None
 
 
 def outcome_gaps(gap: Gap) -> dict[str, Any]:
@@ -98,9 +102,11 @@ def _regressions(gap: Gap, codes: np.ndarray) -> dict[int, Estimate]:
     """By code: an amount's adjusted gap, or a share's odds ratio."""
     if not gap.parts:
         return {}
-    design = Design.plain(list(gap.split.columns.values()), codes)
-    fit = adjusted_gaps if gap.outcome.numeric else odds_ratios
-    return dict(enumerate(fit(gap.split.sample._replace(codes=codes), design), start=1))
+    y, _, weights, sampling = gap.split.sample
+    if not gap.outcome.numeric:
+        return dict(enumerate(odds_ratios(gap.usual.design, y > y.min(), weights, codes, sampling), start=1))
+    fit = gap.usual.among(codes)
+    return {code: fit.effect(y, code, sampling)[0].times(-1) for code in range(1, codes.max() + 1)}
 
 
 def _reasons(gap: Gap, gap_after: float, spurious: float) -> dict[str, float]:
@@ -111,3 +117,13 @@ def _reasons(gap: Gap, gap_after: float, spurious: float) -> dict[str, float]:
     else:
         resolving = rest if gap.removed is None else (gap.split.left(()) - gap.removed).value
     return {"background": spurious, "resolving": resolving, "unexplained": rest - resolving}
+
+
+def accepted_on_the_way(graph: dict[str, Any], outcome: str) -> list[str]:
+    """Name the resolving variables and edges of `graph_and_plan` that can carry a gap to the outcome."""
+    directed = nx.DiGraph(list(graph["edges"]))
+    directed.add_nodes_from([outcome, *graph["protected"]])
+    causes = {outcome, *nx.ancestors(directed, outcome)}
+    reached = {*graph["protected"]}.union(*(nx.descendants(directed, name) for name in graph["protected"]))
+    edges = [f"{a} → {b}" for a, b in graph["resolving_edges"] if a in reached and b in causes]
+    return [*(name for name in graph["resolving"] if name in causes), *edges]

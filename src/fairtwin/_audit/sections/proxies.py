@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtwin._audit.inputs.study import Study
-from fairtwin._table.design import stratified_folds
+from fairtwin._audit.study import Study
+from fairtwin._stats.design import Variable, stratified_folds
 from fairtwin._table.labels import label
 
 WEAKEST_SHOWN = 0.6
@@ -38,15 +38,11 @@ def outside_columns(study: Study) -> list[dict[str, Any]]:
 
 def _bins(cells: pd.Series) -> np.ndarray:
     """A code for each level, or for each stretch of a column of many numbers or dates."""
-    if pd.api.types.is_numeric_dtype(cells) or pd.api.types.infer_dtype(cells).startswith(
-        ("date", "decimal")
-    ):
-        codes, distinct = pd.factorize(cells, sort=True)
-        if len(distinct) > 4 * _BINS:
-            cuts = np.quantile(codes[codes >= 0], np.arange(_BINS) / _BINS)
-            return np.searchsorted(cuts, codes, side="right")
-        return codes + 1
-    return pd.factorize(cells.astype(object).map(str))[0]
+    values, nominal = Variable.of(cells)
+    codes = np.nan_to_num(values + 1).astype(int)
+    if nominal or codes.max() <= 4 * _BINS:
+        return codes
+    return np.searchsorted(np.quantile(codes[codes > 0], np.arange(_BINS) / _BINS), codes, side="right")
 
 
 def _held_out_auc(

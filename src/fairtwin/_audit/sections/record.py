@@ -1,4 +1,4 @@
-"""What is needed to repeat an audit, and results as strict JSON values."""
+"""What an audit covers, and what is needed to repeat it."""
 
 import platform
 from collections.abc import Mapping
@@ -9,14 +9,38 @@ import numpy as np
 import pandas as pd
 
 from fairtwin import __version__
-from fairtwin._audit.inputs.fingerprint import table_hash
-from fairtwin._audit.inputs.study import Study
+from fairtwin._audit.study import Study
+from fairtwin._graph.described import roles
+from fairtwin._reports.document import table_hash
 from fairtwin._table.frames import to_pandas
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib")
+_SOURCES = ("model", "scores", "twin_scores", "sample_weight")
 
 
-def record(study: Study, options: Mapping[str, Any], sources: Mapping[str, Any]) -> dict[str, Any]:
+def row_counts(study: Study) -> dict[str, Any]:
+    return {
+        "total": len(study.codes),
+        "people": study.clusters.count(np.ones(len(study.codes))),
+        "cluster": study.clusters.column,
+        "unknown_group": (study.codes < 0).sum(),
+        "zero_weight": ((study.weights == 0) & (study.codes >= 0)).sum(),
+    }
+
+
+def graph_and_plan(study: Study) -> dict[str, Any]:
+    plan = study.plan
+    graph = roles(study.graph, plan)
+    for entry in graph["variables"]:
+        name = entry["variable"]
+        entry["kind"] = plan.kinds.get(name)
+        entry["step"] = plan.adapted.index(name) + 1 if name in plan.adapted else None
+        entry["given"], entry["reason"] = plan.given.get(name), plan.kept.get(name)
+        entry["formula"] = plan.derived.get(name)
+    return {**graph, "protected": plan.protected, "resolving": plan.resolving}
+
+
+def record(study: Study, options: Mapping[str, Any]) -> dict[str, Any]:
     parameters = study.adapter.get_params(deep=False)
     return {
         "data_sha256": table_hash(study.cells),
@@ -28,7 +52,7 @@ def record(study: Study, options: Mapping[str, Any], sources: Mapping[str, Any])
         "adapter": {
             name: _option(value) for name, value in parameters.items() if name not in ("graph", "n_jobs")
         },
-        "options": {**{name: _source(value) for name, value in sources.items()}, **options},
+        "options": {**options, **{name: _source(options[name]) for name in _SOURCES}},
         "random_state": study.adapter.random_state,
         "versions": {
             "fairtwin": __version__,

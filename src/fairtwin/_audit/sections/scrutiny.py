@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fairtwin._audit.estimating.decomposition import Split
-from fairtwin._audit.estimating.designs import Design
-from fairtwin._audit.estimating.familiar import largest_bias, robustness_value, strengths
-from fairtwin._audit.estimating.placebo import placebo_gaps
+from fairtwin._audit.split import Split
+from fairtwin._stats.design import Design
+from fairtwin._stats.regression import Regression
 
 
 def scrutiny(split: Split | None, persons: np.ndarray) -> dict[str, Any]:
@@ -25,7 +24,7 @@ def scrutiny(split: Split | None, persons: np.ndarray) -> dict[str, Any]:
 
 
 def _placebo(split: Split, persons: np.ndarray) -> dict[str, Any]:
-    real, gaps = split.left(split.mediators).value, placebo_gaps(split.given(split.mediators), persons)
+    real, gaps = split.left(split.mediators).value, split.given(split.mediators).placebo_gaps(persons)
     as_large = np.count_nonzero(np.abs(gaps) >= abs(real) * (1 - 1e-9))
     return {
         "real": real,
@@ -42,21 +41,41 @@ def _sensitivity(split: Split) -> dict[str, Any]:
     weights = split.sample.weights
     spread = np.average(transport.residuals**2, weights=weights)
     scale = np.sqrt(spread * weights.sum() * ((transport.weights_for(target) - target) ** 2 / weights).sum())
-    sample = split.sample._replace(codes=np.minimum(split.sample.codes, 1))
-    shares = strengths(sample, Design.plain(list(split.columns.values()), sample.codes))
-    columns = [
-        {
-            "variable": name,
-            "outcome_share": one,
-            "group_share": other,
-            "bias": largest_bias(one, other, scale),
-        }
-        for name, one, other in zip(split.columns, *shares, strict=True)
-    ]
-    for column in columns:
-        column["erases"] = column["bias"] >= abs(direct.value)
+    others = np.minimum(split.sample.codes, 1)
+    plain = Regression(Design.plain(list(split.columns.values()), len(weights), pool=True), weights)
+    columns = []
+    shares = _strengths(plain.among(others), split.sample.y), _strengths(plain, others)
+    for name, one, other in zip(split.columns, *shares, strict=True):
+        bias = largest_bias(one, other, scale)
+        entry = {"variable": name, "outcome_share": one, "group_share": other}
+        columns.append(entry | {"bias": bias, "erases": bias >= abs(direct.value)})
     return {
         "robustness_value": robustness_value(abs(direct.value), scale),
         "robustness_value_interval": robustness_value(max(direct.low, -direct.high), scale),
         "columns": sorted(columns, key=lambda column: -column["bias"]),
     }
+
+
+def _strengths(regression: Regression, values: np.ndarray) -> list[float]:
+    """Each column's partial R², less what as many random terms would explain."""
+    _, penalties, blocks, *_ = regression.design
+    inverse, coefficients = regression.solve(np.eye(len(penalties)))[0], regression.fit(values)[0]
+    left, degrees = regression.weights @ regression.residuals(values) ** 2, 1 - penalties * inverse.diagonal()
+    noise, shares = left / max(len(values) - degrees.sum(), 1), []
+    for block in blocks:
+        gained = coefficients[block] @ np.linalg.solve(inverse[block, block], coefficients[block])
+        shares.append(max(gained - noise * degrees[block].sum(), 0) / (left + gained or 1))
+    return shares
+
+
+def robustness_value(size: float, scale: float) -> float:
+    """The share of both the outcome and the group that a hidden cause must explain to bias by `size`.
+
+    For least squares, `scale` is the standard error times the root of the degrees of freedom (Cinelli and
+    Hazlett 2020). This is their (√(f⁴ + 4f²) − f²) / 2 with f = size / scale, in a more stable form.
+    """
+    return float(2 * size / (size + np.hypot(size, 2 * scale))) if size > 0 else 0.0
+
+
+def largest_bias(outcome_share: float, group_share: float, scale: float) -> float:
+    return float(scale * np.sqrt(outcome_share * group_share / max(1 - group_share, 1e-12)))

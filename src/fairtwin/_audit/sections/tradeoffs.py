@@ -1,6 +1,5 @@
 """Accuracy against parity and calibration, as more variables are accepted as resolving."""
 
-import warnings
 from itertools import combinations
 from typing import Any
 
@@ -11,10 +10,10 @@ from sklearn.base import clone
 from fairtwin import metrics
 from fairtwin._adaptation.options import Options
 from fairtwin._adaptation.transformer import FairAdapter
-from fairtwin._audit.inputs.favourable import Outcome
-from fairtwin._audit.inputs.study import Study
+from fairtwin._audit.outcome import Outcome
 from fairtwin._audit.sections.trust import held_out
-from fairtwin._errors import FairtwinError, FairtwinWarning
+from fairtwin._audit.study import Study
+from fairtwin._errors import FairtwinError, diverted
 from fairtwin._prediction.predictors import FairClassifier, FairRegressor
 from fairtwin._table.frames import take_rows
 from fairtwin._table.labels import position
@@ -46,8 +45,7 @@ def compare_sets(study: Study, outcome: Outcome, sets: Any) -> dict[str, Any]:
         entry = {"resolving": _spelled(resolving), "current": _spelled(resolving) == current, "problem": None}
         entry |= {**dict.fromkeys(("accuracy", "parity_gap", "calibration")), "best_for": [], "unbeaten": []}
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", FairtwinWarning)  # The audit's own fit has given them.
+            with diverted():  # The audit's own fit has given them.
                 predicted = _predictions(study, outcome, list(resolving), train, test)
             entries.append(
                 entry | _scores(outcome, y[test], predicted, study.codes[test], study.weights[test])

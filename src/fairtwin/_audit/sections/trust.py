@@ -1,18 +1,19 @@
 """Checks of how far the twins can be trusted."""
 
-import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fairtwin import metrics
+from fairtwin._adaptation.adapter import Adapter
+from fairtwin._adaptation.refitting import refit
 from fairtwin._adaptation.sampling import sample_rows
-from fairtwin._audit.inputs.clusters import heavy_weights
-from fairtwin._audit.inputs.refits import refitted
-from fairtwin._audit.inputs.study import Study
 from fairtwin._audit.sections.dependences import denied_dependences
 from fairtwin._audit.sections.proxies import outside_columns
-from fairtwin._errors import FairtwinError, FairtwinWarning
+from fairtwin._audit.study import Study
+from fairtwin._errors import FairtwinError, diverted
+from fairtwin._stats.clusters import heavy_weights
 from fairtwin._table.frames import take_rows, to_pandas
 from fairtwin._table.labels import label
 from fairtwin._table.weights import effective_rows, mean
@@ -21,7 +22,7 @@ UNEVEN_RANKS = 0.05  # The distance, beyond what chance gives, at which ranks ar
 _RANKED_ROWS, _LEAK_ROWS = 10_000, 14_000
 
 
-def checks(study: Study) -> dict[str, Any]:
+def checks(study: Study, score_column: str | None) -> dict[str, Any]:
     return {
         **_leaks(study),
         "missing": _missing(study),
@@ -30,7 +31,7 @@ def checks(study: Study) -> dict[str, Any]:
         "support": _support(study),
         "small_groups": [head for head, _ in study.groups() if head["small"]],
         "dependences": denied_dependences(study),
-        "outside": outside_columns(study),
+        "outside": [one | {"is_score": one["column"] == score_column} for one in outside_columns(study)],
     }
 
 
@@ -61,7 +62,8 @@ def _leaks(study: Study) -> dict[str, float]:
         return dict.fromkeys(("leak_before", "leak", "leak_chance"), 0.0 if min(sizes) else np.nan)
 
     def revealed(values: dict[str, np.ndarray], names: list[str]) -> float:
-        frame = study.features_frame(values)[names].iloc[rows]
+        frame = pd.DataFrame({name: values[name][rows] for name in names})
+        frame = frame.astype({name: "category" for name in names if study.column(name).nominal})
         return metrics.leak(frame, baseline, sample_weight=weights, random_state=study.seed) if names else 0.0
 
     anyway = revealed(study.before, kept)
@@ -74,14 +76,15 @@ def _leaks(study: Study) -> dict[str, float]:
 
 def _ranks(study: Study) -> dict[str, Any]:
     """Ranks of the rows that an adapter was fitted on are uniform by construction, so test others."""
-    adapter, rows = study.adapter, study.sample(len(study.codes))
+    adapter: Adapter = study.adapter
+    rows = study.sample(len(study.codes))
     if len(rows) > _RANKED_ROWS:
         rows = rows[sample_rows(study.codes[rows], np.arange(len(rows)) / len(rows), _RANKED_ROWS)]
     try:
         if study.fitted_here:
             train, rows = (np.intersect1d(part, rows) for part in held_out(study))
-            adapter = refitted(study, train)
-        with warnings.catch_warnings(action="ignore", category=FairtwinWarning):  # The audit has given them.
+            adapter = refit(adapter, take_rows(study.table, train), study.weights[train])
+        with diverted():  # The audit has given them.
             quality = adapter.fit_quality(take_rows(study.table, rows), sample_weight=study.weights[rows])
     except FairtwinError as error:
         return {"held_out": study.fitted_here, "problem": str(error), "variables": []}

@@ -1,1 +1,1 @@
-"""One module for each command, with a function `run(options)` that may return an exit status."""
+"""The commands. Each module has a function `run(options)` that may return an exit status."""

@@ -10,7 +10,6 @@ from fairtwin._cli.arguments import Options
 from fairtwin._errors import FairtwinError
 
 _EXTRA = ("flask", "waitress", "tomli_w")
-_HIGHEST_PORT = 65_535
 
 
 def run(options: Options) -> None:
@@ -18,8 +17,6 @@ def run(options: Options) -> None:
         raise FairtwinError(
             'The app needs the extra "app". In the clone of fairtwin, run: pip install ".[app]"'
         )
-    if (options.port or 0) > _HIGHEST_PORT:
-        raise FairtwinError(f"--port must be at most {_HIGHEST_PORT}, not {options.port}.")
     from fairtwin._app.server import serve
 
     def announce(address: str) -> None:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 from fairtwin import FairClassifier, audit, pay_study
 from fairtwin._cli import console
 from fairtwin._cli.arguments import Options
-from fairtwin._files.outputs import check_outputs
+from fairtwin._cli.outputs import check
 from fairtwin.datasets import Dataset, make_hiring, make_pay
 from fairtwin.metrics import parity_gap
 
@@ -23,19 +23,12 @@ TWINS_SHOWN = 3
 
 
 def run(options: Options) -> None:
-    check_outputs({"--out": options.out}, [])
-    seed = options.seed or 0
-    if options.pay:
-        _pay(seed, options.out)
-    else:
-        _hiring(seed, options.out)
+    check(options)
+    out = options.out or Path(tempfile.mkdtemp(prefix="fairtwin-"), "demo.html")
+    (_pay if options.pay else _hiring)(options.seed or 0, out)
 
 
-def _temporary_page() -> Path:
-    return Path(tempfile.mkdtemp(prefix="fairtwin-"), "demo.html")
-
-
-def _pay(seed: int, out: Path | None) -> None:
+def _pay(seed: int, out: Path) -> None:
     data = make_pay(EMPLOYEES, random_state=seed)
     with console.progress("Studying pay"):
         study = pay_study(
@@ -49,7 +42,7 @@ def _pay(seed: int, out: Path | None) -> None:
             kinds=data.kinds,
             title="Pay study of a simulated payroll",
         )
-    study.to_html(out := out or _temporary_page())
+    study.to_html(out)
     console.show(f"{EMPLOYEES:,} simulated employees. Women earn 4% less for the same job.")
     console.show(f"\n{study}\n\nThe largest raises:\n")
     columns = ["id", "category", "pay", "raise", "comparators", "comparator_median"]
@@ -58,7 +51,7 @@ def _pay(seed: int, out: Path | None) -> None:
     console.show("Next, on your own payroll: fairtwin pay --help")
 
 
-def _hiring(seed: int, out: Path | None) -> None:
+def _hiring(seed: int, out: Path) -> None:
     data = make_hiring(ROWS, random_state=seed)
     train, test = data.table[: ROWS // 2], data.table[ROWS // 2 :]
     with console.progress("Adapting and training"):
@@ -77,7 +70,6 @@ def _hiring(seed: int, out: Path | None) -> None:
     console.show_frame(pd.DataFrame([_scorecard(data, test, *entry) for entry in models.items()]))
     with console.progress("Auditing the model without adaptation"):
         report = audit(adapter, test, model=models["without"], favourable=1, title="Simulated hiring")
-        out = out or _temporary_page()
         report.to_html(out)
     console.show(f"\nThe audit of the model without adaptation is in {out}")
     console.show("Next, on your own table: fairtwin init TABLE. For a pay study: fairtwin demo --pay")

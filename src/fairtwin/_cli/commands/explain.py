@@ -2,29 +2,23 @@
 
 from fairtwin import explain
 from fairtwin._cli import console
-from fairtwin._cli.analysis import load_model, open_analysis
+from fairtwin._cli.analysis import open_analysis
 from fairtwin._cli.arguments import Options
+from fairtwin._cli.inputs import arguments_for, load_model
+from fairtwin._cli.outputs import check
 from fairtwin._errors import FairtwinError
 
 
 def run(options: Options) -> None:
     if (options.id is None) == (options.row is None):
         raise FairtwinError("Say whom to explain, with either --id or --row.")
+    check(options)
     model = load_model(options.model)
-    with open_analysis(options, labels=[options.cluster]) as analysis, console.progress("Explaining"):
+    with open_analysis(options) as analysis, console.progress("Explaining"):
         if options.row and options.row > analysis.table.rows:
             raise FairtwinError(f"--row {options.row} is past the table's {analysis.table.rows:,} rows.")
-        steps = explain(
-            analysis.adapter,
-            analysis.table.whole().frame,
-            id=options.id,
-            row=options.row and options.row - 1,
-            model=model,
-            favourable=options.favourable,
-            sample_weight=analysis.weights,
-            similar=3 if options.similar is None else options.similar,
-            cluster=options.cluster,
-        )
+        arguments = arguments_for(explain, options, analysis.table) | {"row": options.row and options.row - 1}
+        steps = explain(analysis.adapter, analysis.table.whole().frame, model=model, **arguments)
     columns = list(steps.columns)
     people = {
         f"similar_{number}": f"row {one['row'] + 1}" if one["id"] is None else f"id {one['id']}"

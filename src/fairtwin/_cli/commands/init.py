@@ -9,37 +9,31 @@ from pathlib import Path
 from typing import Any
 
 from fairtwin._atomic import atomic_path
-from fairtwin._cli import console
+from fairtwin._cli import console, guesses
 from fairtwin._cli.arguments import Options
-from fairtwin._cli.flags import READING
-from fairtwin._cli.guesses import (
-    BACKGROUND,
-    MISSING,
-    POSITION,
-    UNITS,
-    Column,
-    describe,
-    is_verdict,
-    likely_groups,
-    likely_ids,
-    likely_outcomes,
-    why_left_out,
-)
-from fairtwin._cli.reading import read_table
+from fairtwin._cli.guesses import Column, describe, is_verdict, likely_groups, likely_ids, likely_outcomes
+from fairtwin._cli.inputs import read_table
+from fairtwin._cli.outputs import check
 from fairtwin._errors import FairtwinError, listing
-from fairtwin._files.outputs import check_outputs
 from fairtwin._files.table import Needs, Table
+from fairtwin._options.shared import READING
 
+_TIERS = (
+    "The protected column, and what it cannot affect",
+    "A person's history",
+    "Their present position",
+    "The outcome",
+)
 MOST_OFFERED = 6
 
 
 def run(options: Options) -> None:
-    out = options.out or Path("fairtwin.toml")
+    out = options.out = options.out or Path("fairtwin.toml")
     if out.exists():
         raise FairtwinError(
             f"{out} exists, and may hold your edits. Remove it, or name another file with --out."
         )
-    check_outputs({"--out": out}, [options.table])
+    check(options)
     named = [*(options.protected or ()), *filter(None, [options.outcome])]
     with read_table(options.table, options, Needs(labels=named)) as table:
         if not table.rows:
@@ -72,9 +66,8 @@ def _opening(options: Options, table: Table, out: Path) -> Iterator[str]:
     yield ""
     piped = str(options.table) == "-"
     yield f"table = {_toml('-' if piped else Path(os.path.relpath(options.table, out.parent)).as_posix())}"
-    stated = {option.name: getattr(options, option.name) for option in READING} | {
-        "sheet": table.source.sheet
-    }
+    stated = {option.name: getattr(options, option.name) for option in READING}
+    stated["sheet"] = table.source.sheet
     yield from (f"{name} = {_toml(value)}" for name, value in stated.items() if value is not None)
 
 
@@ -87,23 +80,32 @@ def _body(options: Options, columns: list[Column]) -> Iterator[str]:
     roles, groups = {*protected, outcome}, [by_name[name] for name in protected]
     ids = likely_ids([column for column in columns if column.name not in roles], columns[0])
     scores = [c.name for c in columns if c.is_score and c.name not in roles]
-    reasons = {c.name: why_left_out(c, by_name.get(outcome or ""), groups, ids) for c in columns}
-    usable = [c for c in columns if c.name in roles or not reasons[c.name]]
-    first = [c.name for c in usable if c.name in protected or (c.named(BACKGROUND) and c.name != outcome)]
-    middle = [c for c in usable if c.name not in first and c.name != outcome]
+    tiers, reasons = guesses.likely_tiers(columns, protected, outcome, ids)
+    middle = [column for column in columns if column.name in (*tiers[1], *tiers[2])]
 
     yield from _role_lines(options, columns, groups, outcome, ids)
-    yield from _tier_lines(first, middle, outcome)
-    for column in columns:
-        if column not in usable and column.name not in ids[:1]:
-            yield f"# Left out, because {reasons[column.name]}: {_toml(column.name)}"
+    yield _comment(
+        "3. Put the columns in the order in which they come about. A column may affect those of later tiers, "
+        "never those of earlier ones. Everything after the protected column's tier can differ in a twin. "
+        "Remove columns that follow from the outcome, such as a bonus. The outcome goes alone in the last "
+        "tier."
+    )
+    yield "tiers = ["
+    yield from (
+        f"    {_toml(names)},  # {meaning}" for meaning, names in zip(_TIERS, tiers, strict=True) if names
+    )
+    yield "]"
+    yield from (
+        f"# Left out, because {why}: {_toml(name)}" for name, why in reasons.items() if name not in ids[:1]
+    )
     yield _comment(
         "4. Which differences do you accept? A resolving column keeps its values, and the part of the gap "
         "that it explains is accepted. Listing a grade means that you take grading to be even-handed."
     )
     yield f"resolving = []  # Choose from {_toml([column.name for column in middle])}"
     yield "\n# Text that stands for a missing value: a list for all columns, or one for each."
-    codes = [f"{_toml(c.name)} = {_toml([c.stray])}" for c in usable if (c.stray or "").lower() in MISSING]
+    coded = [c for c in columns if c.name not in reasons and (c.stray or "").lower() in guesses.MISSING]
+    codes = [f"{_toml(column.name)} = {_toml([column.stray])}" for column in coded]
     yield f"missing_codes = {{ {', '.join(codes)} }}" if codes else '# missing_codes = ["n/a"]'
     yield "\n# 5. Does any text have an order? Switch on its line, and put the levels from lowest to highest."
     yield "[kinds]"
@@ -154,31 +156,13 @@ def _offer(names: list[str]) -> Iterator[str]:
         yield f"#    Other candidates: {_toml(names[:MOST_OFFERED])}"
 
 
-def _tier_lines(first: list[str], middle: list[Column], outcome: str | None) -> Iterator[str]:
-    yield _comment(
-        "3. Put the columns in the order in which they come about. A column may affect those of later tiers, "
-        "never those of earlier ones. Everything after the protected column's tier can differ in a twin. "
-        "Remove columns that follow from the outcome, such as a bonus. The outcome goes alone in the last "
-        "tier."
-    )
-    yield "tiers = ["
-    tiers = {
-        "The protected column, and what it cannot affect": first,
-        "A person's history": [column.name for column in middle if not column.named(POSITION)],
-        "Their present position": [column.name for column in middle if column.named(POSITION)],
-        "The outcome": [outcome] if outcome else [],
-    }
-    yield from (f"    {_toml(names)},  # {meaning}" for meaning, names in tiers.items() if names)
-    yield "]"
-
-
 def _command_lines(columns: list[Column], outcome: Column | None, scores: list[str]) -> Iterator[str]:
     yield '\n[audit]\nout = "report.html"'
     if outcome and (len(outcome.levels) == 2 or is_verdict(outcome)):
         yield "# Which outcome do people want? Switch on one line."
         yield from (f"# favourable = {_toml(level)}" for level in outcome.levels)
     else:
-        units = [column.name for column in columns if column.named(UNITS)]
+        units = [column.name for column in columns if column.named(guesses.UNITS)]
         yield "# Totals the cost of raising everyone who is below their twin, by this column."
         yield f"unit = {_toml(units[0])}" if units and outcome else '# unit = "COLUMN"'
     if scores:

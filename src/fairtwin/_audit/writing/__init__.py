@@ -1,1 +1,0 @@
-"""The opening sentences and the page, both made from the JSON alone."""

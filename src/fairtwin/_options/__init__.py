@@ -1,0 +1,1 @@
+"""Each option, declared once. Nothing here imports anything heavy, so that `fairtwin --help` is quick."""

@@ -1,1 +1,0 @@
-"""What every report shares: its files, its wording, its look and its charts."""

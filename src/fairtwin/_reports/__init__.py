@@ -1,0 +1,1 @@
+"""What every report shares: numbers as text, wording, charts, pages, workbooks, and hiding small groups."""

@@ -1,0 +1,86 @@
+"""Names, lists and the sentences that several reports have."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from zlib import crc32
+
+from fairtwin._reports.numbers import bracketed, exact, fixed, percent
+
+_RIGHT_TO_LEFT = {"R", "AL", "AN", "RLE", "RLO"}
+_ISOLATED = re.compile("\u2068[^\u2068\u2069]*\u2069")
+
+
+def isolated(text: str) -> str:
+    """Fence off text that runs from right to left, or it would reorder the figures beside it."""
+    loose = "" if text.isascii() else _ISOLATED.sub("", text)
+    return f"\u2068{text}\u2069" if _RIGHT_TO_LEFT & set(map(unicodedata.bidirectional, loose)) else text
+
+
+def quoted(name: Any) -> str:
+    """A level in a sentence, where a bare yes or 0 would be misread."""
+    return f"“{isolated(str(name))}”"
+
+
+def short(text: Any, most: int = 30) -> str:
+    """One printable line, cut in the middle because long names often differ only at one end."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    if len(line) <= most:
+        return line
+    # Names that differ only in what is cut still differ in these digits.
+    return f"{line[: most // 2 - 2]}…{line[4 - most // 2 :]} #{crc32(line.encode()) % 4096:03x}"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def persons(count: int) -> str:
+    return counted(count, "person", "people")
+
+
+def joined(items: Iterable[Any], most: int = 6) -> str:
+    names = [isolated(str(item)) for item in items]
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def named(group: Mapping[str, Any]) -> str:
+    return quoted(group["group"]) + f" (only {persons(group['people'])})" * group["small"]
+
+
+def selection_rule(rule: Mapping[str, Any]) -> str:
+    """Complete the sentence "A person is selected when ..."."""
+    if rule["threshold"] is None:
+        return f"the decision is {quoted(rule['decision'])}"
+    cut = exact(rule["threshold"], 6)
+    if rule["decision"] is not None:
+        return f"the probability of {quoted(rule['decision'])} is {cut} or more"
+    if rule["at_median"]:
+        return f"the score is {'above' if rule['direction'] == 'high' else 'below'} the median, {cut}"
+    return f"the score is {cut} or {'more' if rule['direction'] == 'high' else 'less'}"
+
+
+def lowest_ratio(lead: str, rows: Sequence[Mapping[str, Any]], reference: str, several: bool) -> str:
+    """Tell of the lowest impact ratio among a table of rates, which may be one of `several` comparisons."""
+    against = next(row for row in rows if row["group"] == reference)
+    rated = [row for row in rows if row is not against and row["ratio"]["value"] is not None]
+    if not rated:
+        nobody = against["rate"]["value"] == 0
+        why = f"nobody in {quoted(reference)} is selected" if nobody else "there is no second group"
+        return f"{lead} there are no impact ratios, because {why}."
+    # A handful of people must not hide what happens to thousands.
+    lowest = min(rated, key=lambda row: (row["excluded"], row["small"], row["ratio"]["value"]))
+    lower = any(row["ratio"]["value"] < lowest["ratio"]["value"] for row in rated)
+    found = (
+        f"{lead} the lowest impact ratio{' among the larger groups' * lower} is "
+        f"{bracketed(lowest['ratio'], fixed)}: a rate of {percent(lowest['rate']['value'])} for "
+        f"{named(lowest)}, against {percent(against['rate']['value'])} for {named(against)}."
+    )
+    clear = joined(named(row) for row in rated if row["ratio_adjusted"]["high"] < 1)
+    finding = (
+        f"The shortfall is more than chance explains for {clear}" if clear else "Chance could explain it"
+    )
+    return f"{found} {finding}{', allowing for the number of comparisons' * several}."

@@ -1,0 +1,1 @@
+"""Statistics on arrays, each written once. Nothing here knows of adapters or reports."""
