@@ -158,11 +158,9 @@ def explain(
 
 def _most_similar(study: Study, place: int, count: int) -> list[dict[str, Any]]:
     """One row for each person. Another level counts as far as the whole range of a number."""
-    persons, size, columns = (
-        study.clusters.persons,
-        len(study.codes),
-        [study.column(name) for name in study.features],
-    )
+    persons = study.clusters.persons
+    size = len(study.codes)
+    columns = [study.column(name) for name in study.features]
     levels = [column.values for column in columns if column.nominal]
     candidates = np.argsort(study.cohort.people.keys, kind="stable")
     candidates = candidates[(study.codes[candidates] == 0) & (persons[candidates] != persons[place])]

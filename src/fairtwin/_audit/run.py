@@ -12,7 +12,7 @@ from fairtwin._audit import vendor
 from fairtwin._audit.expected import Expectation, furthest_people
 from fairtwin._audit.outcome import Outcome
 from fairtwin._audit.report import Report, templates
-from fairtwin._audit.scoring import ask, model_columns, rule_for
+from fairtwin._audit.scoring import Rule, ask, model_columns, rule_for
 from fairtwin._audit.sections import decisions, distributions, graphs, record, scrutiny, tradeoffs, trust
 from fairtwin._audit.sections.gaps import Gap, outcome_gaps
 from fairtwin._audit.sections.pay import check_unit, pay_gaps
@@ -133,16 +133,12 @@ class _Audit:
     """Making one refuses all that can be refused without the twins, before the long work."""
 
     def __init__(self, study: Study, given: Any) -> None:
-        self.study, self.given, self.score_column = (
-            study,
-            given,
-            given.scores if isinstance(given.scores, str) else None,
-        )
+        self.study = study
+        self.given = given
+        self.score_column = given.scores if isinstance(given.scores, str) else None
         study.require_both_sides()
-        self.outcome, self.reference = (
-            Outcome.of(study, given.favourable),
-            decisions.reference_code(study, given.reference),
-        )
+        self.outcome = Outcome.of(study, given.favourable)
+        self.reference = decisions.reference_code(study, given.reference)
         for name in ("unit", "tradeoffs", "compare"):
             if getattr(given, name) and not self.outcome:
                 raise FairtwinError(
@@ -168,21 +164,11 @@ class _Audit:
             wishes = given.favourable, given.favourable_scores, given.threshold
             self.rule = rule = rule_for(self.own, study.weights, study.outcome_levels, *wishes)
             if rule.assumed:
-                what = (
-                    f"{rule.direction} scores are"
-                    if rule.decision is None
-                    else f"the decision {rule.decision!r} is"
-                )
-                option = "favourable" if given.favourable is None else "favourable_scores"
-                warn(
-                    f"The audit assumes that {what} favourable.",
-                    f"Set the option {option} to confirm or correct that.",
-                )
+                _warn_of_guess(rule, "favourable" if given.favourable is None else "favourable_scores")
         self.rivals = graphs.rivals_of(given.compare, study)
         if study.clusters.column is None:
-            warn_of_repeated_people(
-                study.cells, [name for name in study.cells if name not in study.before], study.codes
-            )
+            unused = [name for name in study.cells if name not in study.before]
+            warn_of_repeated_people(study.cells, unused, study.codes)
 
     def measure(self) -> Results:
         """Share the costly estimates between the sections."""
@@ -190,7 +176,7 @@ class _Audit:
         gap = Gap(study, outcome) if outcome else None
         gaps, split = (outcome_gaps(gap), gap.split) if gap else (None, None)
         expected = cache(partial(Expectation.of, study, outcome, rule, self.ask))
-        pay = model = people = twins = None
+        pay = model = people = twins = by_set = by_graph = None
         if gap and gaps and gap.outcome.numeric and np.isfinite(gaps["gap"].value):
             pay = pay_gaps(gap, given.cost, given.unit, gaps["remaining"] and gaps["remaining"]["resolving"])
         if rule and self.own:
@@ -207,20 +193,19 @@ class _Audit:
         if given.people:
             ranked = partial(furthest_people, study, given.people, expected())
             if twins and rule and self.own:
-                people = ranked(
-                    "score", twins[0] - rule.scores(self.own), np.abs(twins[1] - selected).round(9)
-                )
+                flips = np.abs(twins[1] - selected).round(9)
+                people = ranked("score", twins[0] - rule.scores(self.own), flips)
+            elif gap and pay:
+                people = ranked("outcome", expected().outcome - gap.y)
             else:
-                people = (
-                    ranked("outcome", expected().outcome - gap.y)
-                    if gap and pay
-                    else ranked("cells", expected().cells)
-                )
+                people = ranked("cells", expected().cells)
+        if outcome and given.tradeoffs:
+            by_set = tradeoffs.compare_sets(study, outcome, given.tradeoffs)
+        if gap and self.rivals:
+            by_graph = graphs.compare_graphs(gap, pay and pay["cost_interval"], self.rivals)
         return {
             "rows": record.row_counts(study),
-            "groups": [
-                {**head, "share": mean(weights > 0, study.weights)} for head, weights in study.groups()
-            ],
+            "groups": [{**head, "share": mean(own > 0, study.weights)} for head, own in study.groups()],
             "graph": record.graph_and_plan(study),
             "distributions": distributions.distributions(study),
             "outcome": gaps,
@@ -228,14 +213,15 @@ class _Audit:
             "trust": trust.checks(study, self.score_column),
             "model": model,
             "pay": pay,
-            "tradeoffs": tradeoffs.compare_sets(study, outcome, given.tradeoffs)
-            if outcome and given.tradeoffs
-            else None,
+            "tradeoffs": by_set,
             "people": people,
-            "graphs": graphs.compare_graphs(gap, pay and pay["cost_interval"], self.rivals)
-            if gap and self.rivals
-            else None,
+            "graphs": by_graph,
         }
+
+
+def _warn_of_guess(rule: Rule, option: str) -> None:
+    what = f"{rule.direction} scores are" if rule.decision is None else f"the decision {rule.decision!r} is"
+    warn(f"The audit assumes that {what} favourable.", f"Set the option {option} to confirm or correct that.")
 
 
 def _headline(results: dict[str, Any]) -> dict[str, float | None]:

@@ -58,10 +58,8 @@ class Study:
         scaled = weights / mean(weights, (weights > 0) & (self.codes >= 0))
         self.all_weights = np.nan_to_num(scaled).astype(np.float32).astype(np.float64)  # They average one.
         self.weights = self.all_weights * (self.codes >= 0)
-        self.baseline_weights, self.other_weights = (
-            self.weights * (self.codes == 0),
-            self.weights * (self.codes > 0),
-        )
+        self.baseline_weights = self.weights * (self.codes == 0)
+        self.other_weights = self.weights * (self.codes > 0)
         self.clusters = Clusters.of(self.cells, cluster, adapter.id_column, self.codes)
         self.sampling = self.clusters.sampling
         self.seed = int(adapter.random_state) % 2**32 if isinstance(adapter.random_state, Integral) else 0

@@ -127,11 +127,9 @@ def _boosted(
     added, weights = np.zeros(len(folds)), sample.weights
     if not columns or sample.sampling.size(weights) < ROWS_FOR_INTERACTIONS:
         return added
-    design, (coefficients, _), left = (
-        regression.design,
-        regression.fit(sample.y),
-        regression.residuals(sample.y),
-    )
+    design = regression.design
+    coefficients, _ = regression.fit(sample.y)
+    left = regression.residuals(sample.y)
     # Levels go in as their worth in the regression, so that one split can divide hundreds of them.
     # Numbers go in as ranks, with missing cells last.
     inputs = [

@@ -124,10 +124,8 @@ def _saved(options: Options, kind: type[Adapter], used: Collection[str]) -> tupl
     if options.n_jobs is not None:
         adapter.n_jobs = options.n_jobs
     plan, codes, columns = adapter.plan_, adapter.missing_codes, fitted_of(adapter).schema.columns
-    needs, by_column = (
-        needs_of(options, [*plan.kinds, *used]),
-        codes if isinstance(codes, Mapping) else {None: codes},
-    )
+    needs = needs_of(options, [*plan.kinds, *used])
+    by_column = codes if isinstance(codes, Mapping) else {None: codes}
     return adapter, Needs(
         used=needs.used,
         labels=[*as_list(adapter.id_column), *needs.labels],

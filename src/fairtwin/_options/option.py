@@ -48,9 +48,7 @@ class Option:
     rival: str = ""  # An option that cannot be given with it.
     needs: tuple[str, ...] = ()  # It means nothing without one of these.
     about: tuple[str, ...] = ()  # It concerns the values of the first of these columns that is named.
-    holds: str = (
-        ""  # What its column must: "numbers", "levels", or "names" if its cells only tell rows apart.
-    )
+    holds: str = ""  # What its column holds: "numbers", "levels", or "names" that only tell rows apart.
     words: tuple[str, ...] = ()  # Words in a column's name that suggest it.
     file: str = ""  # An output's usual name, whose ending it must keep unless it is a `table`.
     table: bool = False
@@ -85,14 +83,12 @@ class Option:
         if self.form in ("integer", "number"):
             if isinstance(value, bool) or not isinstance(value, Integral if self.form == "integer" else Real):
                 return False
-            number = float(value)
-            return math.isfinite(number) and (
-                self.least is None or self.least <= number <= (self.most or number)
-            )
+            low = -math.inf if self.least is None else self.least
+            high = math.inf if self.most is None else self.most
+            return math.isfinite(value) and low <= float(value) <= high
         if self.form in ("column", "columns"):
-            return all(
-                isinstance(name, str) for name in (as_list(value) if self.form == "columns" else [value])
-            )
+            names = as_list(value) if self.form == "columns" else [value]
+            return all(isinstance(name, str) for name in names)
         if self.form == "level":
             return isinstance(value, str) or not isinstance(value, Iterable)
         return self.form != "switch" or isinstance(value, bool)

@@ -76,11 +76,9 @@ def _split(payroll: Payroll, regression: Regression, code: int) -> dict[str, Any
 
     Factors that repeat each other, as a division does its department, get one part between them.
     """
-    groups, logs, (matrix, _, blocks, *_) = (
-        payroll.groups,
-        np.log(payroll.total / payroll.total.mean()),
-        regression.design,
-    )
+    groups = payroll.groups
+    logs = np.log(payroll.total / payroll.total.mean())
+    matrix, blocks = regression.design.matrix, regression.design.blocks
     contrast = (groups == 0) / (groups == 0).sum() - (groups == code) / (groups == code).sum()
     whole, unexplained = 100 * contrast @ logs, -100 * regression.contrast(code) @ logs
     if np.isnan(unexplained) or not blocks:

@@ -10,11 +10,6 @@ from fairtwin._reports.document import Results, Rows
 from fairtwin._reports.wording import joined, quoted
 
 QUARTERS = ("Lowest quarter", "Lower middle", "Upper middle", "Highest quarter")
-_ESTIMATES = {
-    "adjusted_gap": "Adjusted gap",
-    "twin_gap": "Twins’ gap",
-    "basic_twin_gap": "Twins’ gap in basic pay",
-}
 
 
 def others(results: Results) -> list[str]:
@@ -28,16 +23,20 @@ def _keys(results: Results) -> list[str]:
     return keys if options["variable_pay"] else keys[:2]
 
 
+def _estimates(results: Results) -> dict[str, str]:
+    basic = {"basic_twin_gap": "Twins’ gap in basic pay"} if results["options"]["variable_pay"] else {}
+    return {"adjusted_gap": "Adjusted gap", "twin_gap": "Twins’ gap", **basic}
+
+
 def _measures(results: Results, groups: Results, name: str) -> dict[str, float | None]:
     """Every figure of a group that can be set beside itself at another time."""
     if not (group := groups.get(name)):
         return {}
     varies = results["options"]["variable_pay"]
-    estimates = list(_ESTIMATES)[: 3 if varies else 2]
     return {
         **{results["definitions"][key]["name"]: group[key] for key in _keys(results)},
         **({results["definitions"]["receiving"]["name"]: group["receiving"]} if varies else {}),
-        **{_ESTIMATES[key]: group[key]["value"] for key in estimates if key in group},
+        **{heading: group[key]["value"] for key, heading in _estimates(results).items() if key in group},
         **{f"Share of the {q.lower()}": share for q, share in zip(QUARTERS, group["quartiles"], strict=True)},
     }
 
@@ -96,10 +95,9 @@ def categories(results: Results, name: str) -> Rows:
 
 def adjusted(results: Results) -> Rows:
     return [
-        {"Group": name, "Mean gap, %": group["mean_gap"]}
-        | {f"{heading}, %": group[key] for key, heading in list(_ESTIMATES.items())[: 3 if varies else 2]}
+        {"Group": name, "Mean gap, %": results["groups"][name]["mean_gap"]}
+        | {f"{heading}, %": results["groups"][name][key] for key, heading in _estimates(results).items()}
         for name in others(results)
-        for group, varies in [(results["groups"][name], results["options"]["variable_pay"])]
     ]
 
 
@@ -146,9 +144,8 @@ def places(results: Results, name: str) -> Rows:
 
 
 def after_raises(results: Results, name: str) -> Rows:
-    before, after = (
-        _measures(results, found, name) for found in (results["groups"], results["raises"]["after"])
-    )
+    before = _measures(results, results["groups"], name)
+    after = _measures(results, results["raises"]["after"], name)
     return _compared(before, after, ("Before, %", "After, %"))
 
 

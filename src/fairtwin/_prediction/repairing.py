@@ -114,10 +114,8 @@ class RepairedPredictor(Predictor):
             includes what the graph accepts. `fairtwin.plot.strength_curve` draws it.
         """
         self._require_fitted()
-        table, strengths = (
-            to_pandas(X),
-            [checked([_STRENGTH], {"strength": one}).strength * 1.0 for one in strengths],
-        )
+        table = to_pandas(X)
+        strengths = [checked([_STRENGTH], {"strength": one}).strength * 1.0 for one in strengths]
         labelled, real = usable_labels(self.adapter_, given_labels(table, y, self.adapter_.outcome))
         weights = checked_weights(sample_weight, len(table), table)
         own, repaired, groups = self._ends(table)

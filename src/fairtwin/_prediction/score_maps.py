@@ -25,10 +25,8 @@ class Quantiles:
         area = np.interp(high, self.ranks, self.integrals) - np.interp(low, self.ranks, self.integrals)
         # The values at a span's ends bound its mean, which holds the order against rounding.
         ends = self.ranks[1:-1]
-        least, most = (
-            self.values[np.searchsorted(ends, low, "right")],
-            self.values[np.searchsorted(ends, high)],
-        )
+        least = self.values[np.searchsorted(ends, low, "right")]
+        most = self.values[np.searchsorted(ends, high)]
         return np.clip(self.values[0] + area / np.maximum(high - low, 1e-300), least, np.maximum(least, most))
 
     def share_up_to(self, cuts: np.ndarray) -> np.ndarray:

@@ -30,12 +30,10 @@ class Variable(NamedTuple):
         """Code cells of any type, keeping no more than their order, if they have one."""
         kind = pd.api.types.infer_dtype(cells, skipna=True)
         mixed = kind in ("mixed", "mixed-integer", "unknown-array")
-        nominal = mixed or (
-            kind in ("string", "bytes", "categorical") and not getattr(cells.dtype, "ordered", False)
-        )
-        codes = pd.factorize(
-            cells.astype(object).map(str, na_action="ignore") if mixed else cells, not nominal
-        )[0]
+        ordered = getattr(cells.dtype, "ordered", False)
+        nominal = mixed or (kind in ("string", "bytes", "categorical") and not ordered)
+        comparable = cells.astype(object).map(str, na_action="ignore") if mixed else cells
+        codes, _ = pd.factorize(comparable, sort=not nominal)
         return cls(np.where(codes < 0, np.nan, codes), nominal)
 
     def take(self, rows: np.ndarray) -> Self:

@@ -35,15 +35,11 @@ class Regression:
         penalties, swept = design.penalties, self._swept
         self._means, self._sizes = np.zeros((0, swept)), np.zeros(0)  # Of the other terms, in each level.
         if design.levels is not None:
-            self._sizes, rows = (
-                np.bincount(design.levels, weights) + penalties[swept:],
-                np.flatnonzero(weights),
-            )
-            shares = (
-                (weights / self._sizes[design.levels])[rows],
-                (design.levels[rows], rows.astype(np.int32)),
-            )
-            self._means = sparse.csr_array(shares, shape=(len(self._sizes), len(weights))) @ design.rest
+            self._sizes = np.bincount(design.levels, weights) + penalties[swept:]
+            rows = np.flatnonzero(weights)
+            shares = (weights / self._sizes[design.levels])[rows]
+            places, shape = (design.levels[rows], rows.astype(np.int32)), (len(self._sizes), len(weights))
+            self._means = sparse.csr_array((shares, places), shape=shape) @ design.rest
         sums = _gram(design.rest, weights)
         sums += np.diag(penalties[:swept] + _ROUNDING * sums.diagonal()) - _gram(self._means, self._sizes)
         self._root = cholesky(sums, lower=True, check_finite=False)
@@ -96,9 +92,8 @@ class Regression:
         chosen = np.arange(1, len(self._inverse) + 1) == code
         weights = self.weights_of(np.zeros(len(self.design.penalties)), chosen * 1.0)
         by_rows = weights @ (weights / np.where(self.weights, self.weights, 1))  # The rest is the penalty's.
-        return weights * (
-            1 if chosen.any() and by_rows > 0.99 * self._inverse[code - 1, code - 1] else np.nan
-        )
+        settled = chosen.any() and by_rows > 0.99 * self._inverse[code - 1, code - 1]
+        return weights * (1 if settled else np.nan)
 
     @cached_property
     def slack(self) -> np.ndarray:
