@@ -1,6 +1,8 @@
 import importlib.util
 import os
+import re
 import shutil
+from html import unescape
 from pathlib import Path
 
 import polars as pl
@@ -54,6 +56,21 @@ def as_frame(request):
 @pytest.fixture
 def no_fitting(monkeypatch):
     monkeypatch.setattr(training, "fit_mechanisms", lambda *_: pytest.fail("The fit was started."))
+
+
+@pytest.fixture(scope="session")
+def tables_of():
+    """Read the rows of all a page's tables, each as text by heading."""
+
+    def cells(row):
+        found = re.findall(r"<t[hd]\b[^>]*>(.*?)</t[hd]>", row, re.DOTALL)
+        return [unescape(re.sub(r"<[^>]+>", "", cell)).strip() for cell in found]
+
+    def read(page):
+        tables = (table.split("<tr>")[1:] for table in re.findall(r"<thead>.*?</table>", page, re.DOTALL))
+        return [dict(zip(cells(head), cells(row), strict=False)) for head, *rows in tables for row in rows]
+
+    return read
 
 
 @pytest.fixture(scope="module")

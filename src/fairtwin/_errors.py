@@ -3,6 +3,7 @@
 import inspect
 import os
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -96,6 +97,20 @@ def warn(cause: str | Phrase, remedy: str | Phrase = "") -> None:
     while frame and frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__)):
         frame, level = frame.f_back, level + 1
     warnings.warn(FairtwinWarning(cause, remedy), stacklevel=level)
+
+
+_places: dict[int, Callable[[int], str]] = {}
+
+
+def remember_places(frame: object, say: Callable[[int], str]) -> None:
+    """For as long as a frame lives, let `place` tell where its rows stand in the file that it came from."""
+    _places[id(frame)] = say
+    weakref.finalize(frame, _places.pop, id(frame), None)
+
+
+def place(frame: object, position: Any) -> str:
+    """Say where a row is. Data rows count from 1, and leave out titles, the header and empty rows."""
+    return _places[id(frame)](int(position)) if id(frame) in _places else f"data row {position + 1:,}"
 
 
 def suggestion(name: object, known: Iterable[object]) -> str:

@@ -74,7 +74,7 @@ def test_a_failed_run_leads_to_its_control_and_a_corrected_file_keeps_the_choice
     visitor.send("questions", job="pay", shown=["id_column", "title"], id_column="id", title="Ours", next="")
     assert "The run has stopped" in visitor.see("job")
     question = visitor.see("result").partition('id="ask-id_column"')[2].partition('id="ask-')[0]
-    assert "is in data rows 1 and 2" in question
+    assert "is in data row 1 (row 2 of the file) and data row 2" in question
     visitor.send("files", table=(io.BytesIO(payroll.to_csv(index=False).encode()), "people.csv"))
     visitor.see("table")
     visitor.send("run")

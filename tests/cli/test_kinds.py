@@ -41,7 +41,7 @@ def test_a_file_and_a_frame_get_the_same_kinds(run, writer):
     assert [found.kinds[name] for name in ("whole_floats", "zip", "coded")] == ["count", "nominal", "count"]
 
 
-@pytest.mark.parametrize("cells", [["1", "2", "3+"], ["Sales", "Sales.", "Lab"], ["a b", "a  b", "c"]])
+@pytest.mark.parametrize("cells", [["1", "2", "3+"], ["Sales", "Sales.", "Lab"], ["a b", "A b", "c"]])
 def test_what_stops_a_file_is_never_silent_in_a_frame(run, cells):
     table = TABLE[["sex"]].assign(x=np.array(cells)[ROW % 3])
     table.to_csv("t.csv", index=False)

@@ -75,6 +75,12 @@ def test_a_mistake_is_named_and_nothing_is_written(run, pay, tmp_path, flags, me
     assert not (tmp_path / "p.html").exists()
 
 
+def test_a_message_gives_the_row_as_the_file_has_it(run, pay, tmp_path):
+    table = pay.table.assign(salary=pay.table.salary.mask(pay.table.index == 3, -1))
+    (tmp_path / "pay.csv").write_text("Payroll\n\n" + table.to_csv(index=False).replace("\n", "\n\n", 2))
+    assert "negative in data row 4 (row 9 of the file)" in run(STUDY, status=2).err
+
+
 def test_the_demo_shows_a_pay_study(run, tmp_path):
     assert "The largest raises" in run("demo --pay --out demo.html").out
     assert "The statutory figures" in (tmp_path / "demo.html").read_text(encoding="utf-8")

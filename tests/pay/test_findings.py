@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
 
-from fairtwin import pay_study
+from fairtwin import FairtwinWarning, pay_study
 
 
 def test_a_pocket_is_found_where_it_is(pocket):
@@ -63,6 +63,27 @@ def test_each_of_several_groups_has_its_own_evidence(staff, study_of):
     study = study_of(table, protected="race", baseline="White")
     assert set(table.race[study.raises()["raise"] > 0]) == {"Black"}
     assert study.to_dict()["groups"]["Black"]["twin_gap"]["value"] == approx(6, abs=0.7)
+
+
+@pytest.mark.parametrize(("column", "times"), [("base", 100), ("base", 10), ("base", 0.05), ("tenure", 100)])
+@pytest.mark.parametrize("sex", "MF")
+@pytest.mark.filterwarnings("ignore:For 1 person")
+def test_one_mistyped_cell_is_named_and_decides_no_like_for_like_figure(staff, study_of, column, times, sex):
+    table = staff(250, loss=0.06)
+    row = ((table.sex == sex) & (table.tenure > 5)).idxmax()
+    table.loc[row, column] *= times
+    with pytest.warns(FairtwinWarning, match=f"Check data row {row + 1}:"):
+        study = study_of(table)
+    clean = study_of(table.drop(index=row))
+    women, others = (one.to_dict()["groups"]["F"] for one in (study, clean))
+    means = table.groupby("sex").base.mean()
+    assert women["mean_gap"] == approx(100 * (1 - means["F"] / means["M"]))
+    assert women["adjusted_gap"] == approx(others["adjusted_gap"], abs=1e-3)
+    assert women["twin_gap"]["value"] == approx(others["twin_gap"]["value"], abs=0.05)
+    assert study.raises()["raise"].sum() == approx(clean.raises()["raise"].sum(), rel=0.01)
+    assert study.raises()["raise"][row] == 0
+    if column == "base":
+        assert f"Without data row {row + 1}, the mean is {others['mean_gap']:.1f}% lower" in str(study)
 
 
 def test_last_year_is_read_as_this_year_is(pocket, staff, study_of):

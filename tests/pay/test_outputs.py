@@ -25,15 +25,43 @@ def test_the_page_names_nobody_and_hides_small_groups(awkward):
     assert found["F"]["categories"]["Board"]["mean_gap"] == pytest.approx(37.7)
     assert [text for text in ("person-0", "Board", '<th scope="row">X<', "X against") if text in page] == []
     assert "and so all those of X" in page
-    assert "Too small to show: 1 of them" in page
+    assert "Only the workbook has the gaps in 2 small categories" in page
 
 
-def test_the_shown_quartiles_do_not_give_away_the_hidden_people(awkward):
-    rows = re.findall(
-        r'<th scope="row">[MF]</th><td>\d+</td>((?:<td>[\d.]+</td>){4})</tr>', awkward.to_html()
-    )
-    men, women = ([float(share) for share in re.findall(r"[\d.]+", row)] for row in rows)
-    assert [m + w for m, w in zip(men, women, strict=True)] == pytest.approx([100] * 4, abs=0.11)
+def test_what_the_shown_cells_leave_of_a_total_is_never_a_few_people(awkward, tables_of):
+    tables, found = tables_of(awkward.to_html()), awkward.to_dict()["groups"]
+    quartiles = [row for row in tables if "Lowest quarter, %" in row]
+    assert [row["Group"] for row in quartiles] == ["M", "F and X together"]
+    assert float(quartiles[0]["Lowest quarter, %"]) == pytest.approx(found["M"]["quartiles"][0], abs=0.05)
+    for side, group in (("People in the group", "F"), ("People in the baseline", "M")):
+        assert found[group]["rows"] - sum(int(row[side]) for row in tables if side in row) >= 5
+    for factor in ("grade", "unit"):
+        shown = sum(int(row["People"]) for row in tables if row.get("Factor") == factor)
+        assert not 0 < found["F"]["rows"] - shown < 5
+
+
+def test_one_persons_bonus_cannot_be_had_as_total_less_basic_pay(staff, study_of, tables_of):
+    table = staff(300).assign(bonus=lambda t: 1000.0 * (t.grade != 3))
+    table.loc[((table.sex == "F") & (table.grade == 3)).idxmax(), "bonus"] = 2000
+    rows = [row for row in tables_of(study_of(table, variable_pay="bonus").to_html()) if "Category" in row]
+    hidden = {row["Category"] for row in rows if row["In basic pay, %"] == row["In variable pay, %"] == "–"}
+    assert "3" in hidden
+    assert table.bonus[(table.sex == "F") & table.grade.astype(str).isin(hidden)].gt(0).sum() >= 5
+
+
+def test_a_gap_is_written_on_its_own_side_of_five_percent_and_of_zero(tables_of):
+    table = pd.DataFrame({"sex": list("MF") * 10, "grade": ["a"] * 10 + ["b"] * 10})
+    table["base"] = [1000, 950.4] * 5 + [1000, 1050.2] * 5
+    study = pay_study(table, protected="sex", baseline="M", pay="base", category="grade")
+    rows = [row for row in tables_of(study.to_html()) if "Category" in row]
+    assert {row["Category"]: row["Mean gap, %"] for row in rows} == {"a": "4.96", "b": "−5.02"}
+    assert "is 0.03% higher than for “M”" in str(study)
+
+
+def test_the_opening_leads_with_the_worst_gap_however_small_its_group(staff, study_of):
+    table = staff(900).assign(race=[f"g{n % 8}" if n >= 25 else "few" for n in range(900)])
+    table["base"] *= 1 - 0.25 * (table.race == "few")
+    assert str(study_of(table, protected="race", baseline="g0")).startswith("Mean pay for “few”")
 
 
 def test_the_variable_pay_of_a_few_people_is_hidden(staff, study_of):

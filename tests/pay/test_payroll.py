@@ -1,5 +1,7 @@
 """Tables as they really come."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,6 +48,7 @@ def test_hourly_beside_yearly_pay_is_refused(staff, study_of, hourly, no_fitting
         study_of(table)
 
 
+@pytest.mark.filterwarnings("ignore:Check data row 1")
 def test_one_hourly_rate_among_many_salaries_gets_a_warning(staff, study_of):
     table = staff(200)
     table.loc[0, "base"] = 25
@@ -53,9 +56,58 @@ def test_one_hourly_rate_among_many_salaries_gets_a_warning(staff, study_of):
         study_of(table)
 
 
-def test_full_time_pay_beside_an_fte_gets_a_warning(staff, study_of):
-    with pytest.warns(FairtwinWarning, match="already an hourly rate or full-time pay"):
+def test_full_time_pay_beside_an_fte_is_refused(staff, study_of, no_fitting):
+    with pytest.raises(FairtwinError, match=r"already an hourly rate or full-time pay.*Leave out fte"):
         study_of(staff(200).assign(fte=np.tile([1, 1, 1, 0.5], 50)), fte="fte")
+
+
+def test_part_timers_in_the_best_paid_grade_are_no_mistake(staff, study_of):
+    table = staff(200).assign(fte=lambda t: np.where(t.grade == 5, 0.8, 1), base=lambda t: t.base * t.fte)
+    assert study_of(table, fte="fte").to_dict()["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("fte", 0.01, "'fte' is 0.01 in data row 8"),
+        ("fte", 100, "'fte' is 100 in data row 8"),
+        ("fte", -1, "'fte' is negative in data row 8"),
+        ("base", -50_000, "'base' is negative in data row 8"),
+        ("unit", "a ", "the level 'a ' beside 'A'|the level 'A' beside 'a '"),
+    ],
+)
+def test_a_cell_that_cannot_be_right_is_refused(staff, study_of, no_fitting, column, cell, message):
+    table = staff(200).assign(fte=1.0)
+    table.loc[7, column] = cell
+    with pytest.raises(FairtwinError, match=message):
+        study_of(table, fte="fte", category="unit", factors=None)
+
+
+@pytest.mark.parametrize("again", [slice(None), slice(40, 70)])
+@pytest.mark.parametrize("order", [None, "base"])
+def test_rows_that_were_pasted_in_twice_are_refused(staff, study_of, no_fitting, again, order):
+    table = staff(200).drop(columns="id")
+    table = pd.concat([table, table[again]])
+    with pytest.raises(FairtwinError, match="pasted in twice"):
+        study_of(table.sort_values(order) if order and not again.stop else table, id_column=None)
+
+
+def test_a_level_called_missing_stays_apart_from_the_blanks(staff, study_of):
+    table = staff(200).assign(grade=np.tile(["(missing)", None, "a", "b"], 50))
+    with pytest.warns(FairtwinWarning, match="is missing for 50 people"):
+        found = study_of(table).to_dict()["groups"]["F"]["categories"]
+    assert [entry["rows"] + entry["baseline_rows"] for entry in found.values()] == [50] * 4
+
+
+def test_one_long_title_takes_no_memory_for_each_row(staff, study_of):
+    table = staff(400).astype({"grade": str})
+    table.loc[0, "grade"] = "x" * 100_000
+    study_of(table.head(100))
+    tracemalloc.start()
+    study_of(table).raises()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40e6  # As text of one width, the grades alone would take 160 MB.
 
 
 def test_a_tiny_group_has_figures_but_no_raises(staff, study_of):
@@ -76,7 +128,7 @@ def test_a_tiny_group_has_figures_but_no_raises(staff, study_of):
         ({}, {"hide_below": 0}, "hide_below must be"),
         ({}, {"previous": pd.DataFrame({"sex": ["M"]})}, "In last year's table: Column 'base'"),
         ({"sex": "M"}, {}, "A gap needs two groups"),
-        ({"id": 7}, {}, "The id '7' is in data rows 1 and 2"),
+        ({"id": 7}, {}, "The id '7' is in data row 1 and data row 2"),
         ({"base": np.inf}, {}, "infinite in data row 1"),
         ({"base": "a lot"}, {}, "'base'.*'a lot'"),
     ],

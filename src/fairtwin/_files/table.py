@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairtwin._errors import FairtwinError, Phrase, listing, suggestion, warn
+from fairtwin._errors import FairtwinError, Phrase, listing, remember_places, suggestion, warn
 from fairtwin._files import value_types
 from fairtwin._files.imitation import Speller
 from fairtwin._files.opening import open_source
@@ -141,7 +141,8 @@ class Table:
 
     def whole(self) -> Chunk:
         chunks = list(self.chunks())
-        return Chunk(pa.concat_tables(c.cells for c in chunks), pa.concat_tables(c.frame for c in chunks))
+        remember_places(frame := pa.concat_tables(chunk.frame for chunk in chunks), self.source.place)
+        return Chunk(pa.concat_tables(chunk.cells for chunk in chunks), frame)
 
     def _typed(self, cells: pa.Table) -> Chunk:
         frame = (

@@ -126,7 +126,7 @@ class Typist:
             return self._evident(survey) or Reading(TEXT)
         found = self._inferred(name, survey)
         if found.type == TEXT:
-            _refuse_near_twins(name, survey.levels)
+            refuse_near_twins(name, survey.levels)
         return found
 
     def _evident(self, survey: Survey) -> Reading | None:
@@ -197,7 +197,7 @@ class Typist:
     def _as_saved(self, name: str, survey: Survey, levels: Any) -> Reading:
         """Read a column as a saved adapter expects it, which knows these levels or none."""
         if levels and all(isinstance(level, str) for level in levels):
-            _refuse_near_twins(name, survey.levels, levels)
+            refuse_near_twins(name, survey.levels, levels)
             return Reading(TEXT)
         if levels and all(isinstance(level, bool) for level in levels):
             if strays := survey.others(["truth"]):
@@ -331,10 +331,10 @@ def _remedy(shape: str, text: str) -> str | Phrase:
     )
 
 
-def _refuse_near_twins(name: str, levels: Iterable[str], known: Collection[Any] = ()) -> None:
-    """Refuse levels that differ only as typing slips do, unless both are known already."""
+def refuse_near_twins(name: str, levels: Iterable[str], known: Collection[Any] = ()) -> None:
+    """Refuse levels that differ only as typing slips do, unless both are known already. Spacing is none."""
     for first, *others in spelled_alike((*map(str, known), *levels)):
-        if new := [level for level in others if level not in known]:
+        if new := [level for level in others if level not in known and level.split() != first.split()]:
             advice = "" if known else Phrase(" If they do differ, say {}.", kind_option(name, "nominal"))
             raise FairtwinError(
                 f"Column {name!r} has the level {new[0]!r} beside {first!r}, which would count as two.",

@@ -3,10 +3,14 @@
 from collections import Counter
 from typing import Any
 
-from fairtwin._reports import privacy
-from fairtwin._reports.document import Results
+import numpy as np
 
-_VARIABLE = ("variable_mean_gap", "variable_median_gap", "bonus_mean_gap", "bonus_median_gap")
+from fairtwin._reports.document import Results
+from fairtwin._reports.privacy import shown
+from fairtwin._reports.wording import joined
+
+# Total pay less basic pay is variable pay, so the gaps in both parts are hidden together.
+_PARTS = [f"{part}_{centre}_gap" for part in ("basic", "variable", "bonus") for centre in ("mean", "median")]
 
 
 def anonymous(results: Results) -> Results:
@@ -19,58 +23,70 @@ def anonymous(results: Results) -> Results:
             "groups": groups,
             "hidden_groups": [name for name in found["groups"] if name not in groups],
             "left_out": Counter(entry["reason"] for entry in found["left_out"]),
+            "strays": [entry | {"id": None} for entry in found["strays"]],
         }
 
-    shown, behind = year(results), raises["people_behind"]
-    too_few = (behind and not privacy.shown({"raised": behind}, fewest)) or baseline not in shown["groups"]
+    page, behind = year(results), raises["behind_by_group"]
+    unseen = sum(behind.get(name, 0) for name in page["hidden_groups"])
+    enough = len(shown({"all": raises["people_behind"], "unseen": unseen}, fewest, total=False)) == 2
     curve = [
-        point | {"groups": {name: gaps for name, gaps in point["groups"].items() if name in shown["groups"]}}
+        point | {"groups": {name: gaps for name, gaps in point["groups"].items() if name in page["groups"]}}
         for point in raises["curve"]
     ]
-    return shown | {
+    plan = raises | {"after": _groups(raises["after"], fewest), "curve": curve}
+    return page | {
         "previous": results["previous"] and year(results["previous"]),
-        "raises": None if too_few else raises | {"after": _groups(raises["after"], fewest), "curve": curve},
+        "raises": plan if enough and baseline in page["groups"] else None,
     }
 
 
 def _groups(groups: dict[str, Results], fewest: int) -> dict[str, Results]:
-    baseline = next(iter(groups.values()))
-    sizes = {name: min(group["rows"], baseline["rows"]) for name, group in groups.items()}
-    shown = {name: groups[name] for name in privacy.shown(sizes, fewest)}
-    hidden = sum(group["rows"] for name, group in groups.items() if name not in shown)
-    # What the shown groups leave of a quartile would tell how a few hidden people are paid.
-    wholes = [sum(group["quartiles"][at] for group in shown.values()) for at in range(4)]
-    return {
-        name: _group(group, baseline, fewest, wholes if 0 < hidden < fewest else None)
-        for name, group in shown.items()
-    }
+    """Gaps to the baseline add up to nothing that the page shows. Shares of a quartile do."""
+    first, baseline = next(iter(groups.items()))
+    sizes = {name: (group["rows"], baseline["rows"]) for name, group in groups.items()}
+    apart = shown(sizes, fewest, spared=[first])
+    rest = [name for name in groups if name not in apart]
+    found = {name: _group(groups[name], baseline, fewest) for name in shown(sizes, fewest, total=False)}
+    for name in found.keys() & rest:
+        found[name]["quartiles"] = [None] * 4
+    if rest and apart:
+        found[first]["pooled"] = {
+            f"{joined(rest)} together": {
+                key: np.sum([groups[name][key] for name in rest], axis=0).tolist()
+                for key in ("rows", "quartiles")
+            }
+        }
+    return found
 
 
-def _group(group: Results, baseline: Results, fewest: int, wholes: list[float] | None) -> Results:
-    def enough(cells: dict[Any, Results], what: str = "rows", least: int = fewest) -> dict[Any, Results]:
-        sizes = {name: min(cell[what], cell[f"baseline_{what}"]) for name, cell in cells.items()}
-        return {name: cells[name] for name in privacy.shown(sizes, least)}
+def _group(group: Results, baseline: Results, fewest: int) -> Results:
+    def enough(cells: dict[Any, Results], what: str = "rows", least: int = fewest, **more: Any) -> list[Any]:
+        sizes = {name: (cell[what], cell[f"baseline_{what}"]) for name, cell in cells.items()}
+        return shown(sizes, least, **more)
+
+    def without_parts(cell: Results) -> Results:
+        left = {key: gap for key, gap in cell.get("without_strays", {}).items() if key not in _PARTS}
+        blank = dict.fromkeys(("value", "low", "high"))
+        return cell | dict.fromkeys(_PARTS) | {"basic_twin_gap": blank, "without_strays": left}
 
     whole = {"all": group | {f"baseline_{what}": baseline[what] for what in ("rows", "recipients")}}
-    paid = enough(group["categories"], "recipients")
-    categories = {
-        name: entry if name in paid else entry | {"variable_mean_gap": None}
-        for name, entry in enough(group["categories"]).items()
+    cells = group["categories"]
+    large = enough(cells, spared={name for name, cell in cells.items() if cell["flagged"]})
+    paid = set(enough(cells, "recipients", spared=large))
+    places = [
+        {place["level"]: place for place in group["places"] if place["variable"] == variable}
+        for variable in dict.fromkeys(place["variable"] for place in group.get("places", ()))
+    ]
+    # The shares of a factor's levels add up, and rest on the people who are behind.
+    kept = [
+        levels[level]
+        for levels in places
+        for level in shown({n: (one["rows"], one["people_behind"]) for n, one in levels.items()}, fewest)
+    ]
+    page = group | {
+        "categories": {name: cells[name] if name in paid else without_parts(cells[name]) for name in large},
+        "hidden_categories": len(cells) - len(large),
+        "places": sorted((one for one in kept if one["baseline_rows"] >= fewest), key=lambda p: -p["share"]),
+        "pay_range": group.get("pay_range") if enough(whole, least=4 * fewest) else [],
     }
-    hidden = [entry for name, entry in group["categories"].items() if name not in categories]
-    shown = group | {
-        "categories": categories,
-        "hidden_categories": len(hidden),
-        "compared_categories": sum(entry["mean_gap"] is not None for entry in group["categories"].values()),
-        "hidden_flagged": sum(entry["flagged"] for entry in hidden),
-        "places": list(enough(dict(enumerate(group.get("places", ())))).values()),
-        "quartiles_of_shown": wholes is not None,
-    }
-    if wholes:
-        pairs = zip(group["quartiles"], wholes, strict=True)
-        shown["quartiles"] = [100 * share / whole if whole else None for share, whole in pairs]
-    if not enough(whole, "recipients"):
-        shown |= dict.fromkeys(_VARIABLE)
-    if not enough(whole, least=4 * fewest):
-        shown["pay_range"] = []
-    return shown
+    return page if enough(whole, "recipients") else without_parts(page)

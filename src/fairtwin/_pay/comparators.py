@@ -23,7 +23,7 @@ def comparators(payroll: Payroll) -> pd.DataFrame:
     `low`, `median` and `high` are their basic pay at the person's own working time. `nearest` names those
     most alike in the numeric factors and, among equals, most typical in pay.
     """
-    baseline, size = payroll.groups == 0, len(payroll.groups)
+    baseline, size = (payroll.groups == 0) & payroll.compared, len(payroll.groups)
     found = pd.DataFrame({"count": np.zeros(size, int), "circle": 0, "nearest": ""})
     found[["low", "median", "high"]] = np.nan
     numbers = [factor.variable for factor in payroll.factors if not factor.levels]
@@ -32,7 +32,7 @@ def comparators(payroll: Payroll) -> pd.DataFrame:
         cells = payroll.cells(shared)
         pay = pd.Series(payroll.basic[baseline]).groupby(cells[baseline])
         pay = pay.agg(count="size", low="min", median="median", high="max").reindex(cells)
-        people = ~baseline & (found["count"].to_numpy() == 0) & pay["count"].notna().to_numpy()
+        people = (payroll.groups > 0) & (found["count"].to_numpy() == 0) & pay["count"].notna().to_numpy()
         found.loc[people, "circle"] = circle
         found.loc[people, "count"] = pay["count"].to_numpy()[people].astype(int)
         for end in ("low", "median", "high"):
@@ -46,6 +46,7 @@ def comparators(payroll: Payroll) -> pd.DataFrame:
 
 def fair_offer(payroll: Payroll, hire: Mapping[str, Any]) -> dict[str, Any]:
     """Return the quartiles of colleagues' basic pay, each moved by the regression to the hire's factors."""
+    payroll = payroll.without_strays()
     fair_pay, names, time = payroll.basic, payroll.roles.accepted, payroll.roles.time
     if not isinstance(hire, Mapping) or not set(names) <= set(hire) <= {*names, time}:
         also = f" You may add {time!r}." if time and time not in names else ""
@@ -80,7 +81,7 @@ def fair_offer(payroll: Payroll, hire: Mapping[str, Any]) -> dict[str, Any]:
         "sharing": [factor.column.name for factor in shared],
         "extrapolated": [
             column.name
-            for column, _, levels in payroll.factors
+            for column, _, levels, _ in payroll.factors
             if not levels and not column.low <= values[column.name] <= column.high
         ],
     }

@@ -8,11 +8,13 @@ from scipy.sparse.csgraph import connected_components
 from fairtwin._pay.payroll import Payroll
 from fairtwin._pay.statutory import category_means, gap, quartile_weights, statutory_figures
 from fairtwin._pay.twins import shortfalls_in
+from fairtwin._stats.estimates import Sampling, difference
 from fairtwin._stats.regression import Regression, adjusted_gap, percent_gap
 from fairtwin._stats.shortfalls import Shortfalls
 
 _JOB_PRIOR = 2  # A job's premium is shrunk as if so many more people had none.
 _SWEEPS = 200
+_MOVED = 0.5  # Points. A gap that the strays move by as much is also given without them.
 _UNSETTLED = 1e3  # In units of one row's variance. Only what no row settles has more.
 
 
@@ -21,21 +23,47 @@ def filed_figures(payroll: Payroll, regression: Regression) -> dict[str, dict[st
     groups = statutory_figures(payroll)
     for code, name, _ in payroll.members():
         groups[name]["adjusted_gap"] = adjusted_gap(regression, payroll.total, code)
+    for name, others in (
+        statutory_figures(payroll.without_strays()).items() if not payroll.compared.all() else ()
+    ):
+        groups[name]["without_strays"] = _decided(groups[name], others)
+        for level, entry in others["categories"].items():
+            groups[name]["categories"][level]["without_strays"] = _decided(
+                groups[name]["categories"][level], entry
+            )
     return groups
+
+
+def _decided(figures: dict[str, Any], others: dict[str, Any]) -> dict[str, float]:
+    """Return those of the others' gaps that the strays move."""
+    return {
+        key: gap for key, gap in others.items() if key.endswith("_gap") and abs(gap - figures[key]) >= _MOVED
+    }
+
+
+def _clear_gap(payroll: Payroll, regression: Regression, code: int) -> float:
+    """Return the size of a group's whole or adjusted gap: the larger that chance cannot explain, or zero."""
+    sampling, pay = Sampling().among(len(payroll.labels) - 1), payroll.total
+    sides = [(payroll.groups == side) * payroll.compared * 1.0 for side in (0, code)]
+    whole = difference(pay, sides[0], sides[1], sampling).times(100 / np.average(pay, weights=sides[0]))
+    gaps = whole, adjusted_gap(regression, pay, code, sampling)
+    return max((abs(one.value) for one in gaps if one.low > 0 or one.high < 0), default=0.0)
 
 
 def explain_categories(groups: dict[str, dict[str, Any]], payroll: Payroll, regression: Regression) -> None:
     """Add what is left of each category's gap once pay is stripped of what the other factors are worth."""
     if payroll.category is None:
         return
+    worth = (regression.design.matrix @ regression.fit(np.log(payroll.total))[0])[payroll.compared]
+    levels, payroll = payroll.category.levels, payroll.without_strays()
     pay = payroll.total
-    worth = regression.design.matrix @ regression.fit(np.log(pay))[0]
     stripped, _ = category_means(payroll, pay / np.exp(worth + _job_premiums(payroll, np.log(pay) - worth)))
-    places = {level: at for at, level in enumerate(payroll.category.levels or ())}
+    means, _ = category_means(payroll, pay)
+    places = {level: at for at, level in enumerate(levels or ())}
     for code, name in enumerate(payroll.labels):
         for level, entry in groups[name]["categories"].items():
             entry["unexplained"] = gap(*stripped[[0, code], places[level]])
-            entry["explained"] = entry["mean_gap"] - entry["unexplained"]
+            entry["explained"] = gap(*means[[0, code], places[level]]) - entry["unexplained"]
 
 
 def _job_premiums(payroll: Payroll, logs: np.ndarray) -> np.ndarray:
@@ -61,8 +89,9 @@ def twin_figures(payroll: Payroll, regression: Regression, twins: Shortfalls) ->
         placed = shortfalls_in(payroll.total, payroll, payroll.factors[1:], errors=False).twins
     return {
         name: {
+            "clear_gap": _clear_gap(payroll, regression, code),
             "split": _split(payroll, regression, code),
-            "difference": _difference(payroll, regression, twins, code),
+            "difference": _difference(people, regression, twins, code),
             "paths": _paths(payroll, people, twins.twins, placed),
             "pay_range": _pay_range(payroll, people, twins),
             "places": _places(payroll, people, twins),
@@ -76,7 +105,7 @@ def _split(payroll: Payroll, regression: Regression, code: int) -> dict[str, Any
 
     Factors that repeat each other, as a division does its department, get one part between them.
     """
-    groups = payroll.groups
+    groups = np.where(payroll.compared, payroll.groups, -1)
     logs = np.log(payroll.total / payroll.total.mean())
     matrix, blocks = regression.design.matrix, regression.design.blocks
     contrast = (groups == 0) / (groups == 0).sum() - (groups == code) / (groups == code).sum()
@@ -93,13 +122,13 @@ def _split(payroll: Payroll, regression: Regression, code: int) -> dict[str, Any
     return {"gap": whole, "factors": factors, "unexplained": unexplained}
 
 
-def _difference(payroll: Payroll, regression: Regression, twins: Shortfalls, code: int) -> dict[str, float]:
+def _difference(people: np.ndarray, regression: Regression, twins: Shortfalls, code: int) -> dict[str, float]:
     """Split the adjusted gap less the twins' gap in two.
 
     `formula` is what the regression still reports once everybody is paid as their twin. `weighting` is the
     rest: the regression counts most the people in mixed jobs, and the twins' gap counts each by their pay.
     """
-    whole = adjusted_gap(regression, twins.own, code).value - twins.gap(payroll.groups == code).value
+    whole = adjusted_gap(regression, twins.own, code).value - twins.gap(people).value
     formula = percent_gap(regression.contrast(code) @ np.log(twins.own + np.nan_to_num(twins.estimate)))
     return {"whole": whole, "formula": np.nan if np.isnan(whole) else formula, "weighting": whole - formula}
 
@@ -108,7 +137,7 @@ def _paths(
     payroll: Payroll, people: np.ndarray, twins: np.ndarray, placed: np.ndarray | None
 ) -> dict[str, Any]:
     """Split the mean gap, by letting the twins keep all factors, then all but the category, then none."""
-    baseline = payroll.total[payroll.groups == 0].mean()
+    baseline = payroll.total[(payroll.groups == 0) & payroll.compared].mean()
     own, same_job = payroll.total[people].mean(), twins[people].mean()
     same_factors = placed[people].mean() if placed is not None else baseline if payroll.category else same_job
     parts = 100 * np.diff([own, same_job, same_factors, baseline]) / baseline
@@ -117,7 +146,7 @@ def _paths(
 
 def _pay_range(payroll: Payroll, people: np.ndarray, twins: Shortfalls) -> list[dict[str, Any]]:
     """For each quarter of the group by pay, its gap to the baseline's same quarter, and to its own twins."""
-    pay, baseline = payroll.total, payroll.total[payroll.groups == 0]
+    pay, baseline = payroll.total, payroll.total[(payroll.groups == 0) & payroll.compared]
     quarters = np.zeros((4, len(pay)))
     quarters[:, people] = quartile_weights(pay[people])
     return [
@@ -135,11 +164,12 @@ def _places(payroll: Payroll, people: np.ndarray, twins: Shortfalls) -> list[dic
     behind = np.where(people, np.maximum(twins.estimate, 0) * payroll.time, 0)
     if not behind.sum() > 0:
         return []
-    for column, values, levels in payroll.factors:
+    for column, values, levels, _ in payroll.factors:
         for at, level in enumerate(levels or ()):
             if (here := people & (values == at)).any():
                 entry = {"variable": column.name, "level": level, "rows": here.sum()}
                 entry["baseline_rows"] = (payroll.groups[values == at] == 0).sum()
+                entry["people_behind"] = np.count_nonzero(behind[here])
                 share = 100 * behind[here].sum() / behind.sum()
                 places.append(entry | {"twin_gap": twins.gap(here), "share": share})
     return sorted(places, key=lambda place: -place["share"])

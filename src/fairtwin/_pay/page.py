@@ -3,6 +3,7 @@
 from typing import Any
 
 from fairtwin._pay import tables
+from fairtwin._pay.statutory import CATEGORY_THRESHOLD
 from fairtwin._reports.charts import Chart, Row, estimate_marks, palette, stacked
 from fairtwin._reports.document import Results, Rows
 from fairtwin._reports.numbers import exact
@@ -19,6 +20,7 @@ def templates(results: Results) -> Templates:
         results=results,
         others=tables.others(results),
         tables=tables,
+        five=(-CATEGORY_THRESHOLD, CATEGORY_THRESHOLD),
         bars=_bars,
         places=_places,
         quartile_chart=_quartiles,
@@ -43,9 +45,9 @@ def _places(results: Results, name: str) -> Rows:
 
 
 def _quartiles(results: Results) -> Chart:
-    groups, looks = results["groups"], palette(len(results["groups"]))
+    looks = palette(len(groups := tables.quartile_groups(results)))
     rows = [
-        Row(quarter, stacked(looks, [group["quartiles"][at] or 0 for group in groups.values()]))
+        Row(quarter, stacked(looks, [group["quartiles"][at] for group in groups.values()]))
         for at, quarter in enumerate(tables.QUARTERS)
     ]
     return Chart(rows, legend=list(zip(looks, groups, strict=True)), write=_percent)

@@ -9,26 +9,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairtwin._errors import FairtwinError, Phrase, listing, suggestion
+from fairtwin._errors import FairtwinError, Phrase, listing, place, suggestion
+from fairtwin._files.value_types import refuse_near_twins
 from fairtwin._limits import MAX_GROUPS
 from fairtwin._options.commands import PAY
 from fairtwin._options.option import checked, require_named
 from fairtwin._reports.numbers import fixed
-from fairtwin._reports.wording import counted, persons
+from fairtwin._reports.wording import blank_name, counted, persons
+from fairtwin._stats.clusters import refuse_copies
 from fairtwin._stats.design import MOST_TERMS, Design, Variable, combined
 from fairtwin._stats.regression import Regression
-from fairtwin._table.cells import as_cells
+from fairtwin._stats.strays import stray_inputs, strays
+from fairtwin._table.cells import as_cells, factorize
 from fairtwin._table.columns import Column
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.groups import Groups, cells_of, read_column
 from fairtwin._table.kinds import kind_option
 from fairtwin._table.labels import label, position
 
-MISSING = "(missing)"
 OTHER_UNIT = 200  # A year has about 2,000 working hours, and few people are this far from the median.
 ODDLY_LOW = 10  # A month's pay is further than this below a year's.
 PART_TIME = 0.8  # Of the usual working time, at most.
-PART_TIME_PREMIUM = 1.2  # Part-timers are seldom really paid this much more for the same time.
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Factor(NamedTuple):
     column: Column
     values: np.ndarray
     levels: list[str] | None
+    missing: int = 0  # How many people have no value.
 
     @property
     def variable(self) -> Variable:
@@ -88,6 +90,7 @@ class Payroll:
     ids: pd.Series  # Of every row of the table: its id, or its number from 1.
     left_out: dict[int, str]  # The position of each row that cannot be compared, and the reason.
     notes: list[str]
+    compared: np.ndarray  # False for a stray, who is in the statutory figures alone.
 
     @property
     def total(self) -> np.ndarray:
@@ -98,8 +101,12 @@ class Payroll:
         return self.factors[0] if self.roles.category else None
 
     def members(self) -> Iterator[tuple[int, str, np.ndarray]]:
-        """Yield the code, the label and the people of each group but the baseline."""
-        return ((code, name, self.groups == code) for code, name in enumerate(self.labels) if code)
+        """Yield the code, the label and the people of each group but the baseline. No stray is among them."""
+        return (
+            (code, name, (self.groups == code) & self.compared)
+            for code, name in enumerate(self.labels)
+            if code
+        )
 
     def circles(self) -> list[list[Factor]]:
         """Return what colleagues must share to be compared: all factors with levels, else the category."""
@@ -113,7 +120,12 @@ class Payroll:
     def regression(self) -> Regression:
         """Return the usual regression, on the accepted factors and the group."""
         design = Design.plain([factor.variable for factor in self.factors], len(self.rows))
-        return Regression(design, np.ones(len(self.rows)), self.groups)
+        return Regression(design, self.compared * 1.0, self.groups)
+
+    def without_strays(self) -> "Payroll":
+        fields = ("rows", "groups", "time", "basic", "variable", "compared")
+        factors = [factor._replace(values=factor.values[self.compared]) for factor in self.factors]
+        return replace(self, factors=factors, **{name: getattr(self, name)[self.compared] for name in fields})
 
     def row_of(self, wanted: Any) -> int:
         """Return the position in the table of the person with this id."""
@@ -127,11 +139,18 @@ class Payroll:
 
 def read_payroll(table: Frame, roles: Roles) -> Payroll:
     _check_roles(table, roles)
+    refuse_copies(table)
     found = Groups.crossed([Groups.read(table, name, roles.missing_codes) for name in roles.protected])
     groups, labels = found.codes, found.labels
     pay = _amounts(table, roles.pay, roles)
     time = _amounts(table, roles.time, roles) if roles.time else np.ones(len(pay))
     variable = np.nansum([np.zeros(len(pay)), *(_amounts(table, n, roles) for n in roles.variable_pay)], 0)
+    for name, values in ((roles.pay, pay), (roles.time, time)):
+        if (values < 0).any():
+            raise FairtwinError(
+                f"Column {name!r} is negative in {place(table, (values < 0).argmax())}, which cannot be "
+                "right. Correct or empty that cell."
+            )
     faults = {
         "no group": groups < 0,
         "no pay": ~(pay > 0) | ~(pay + variable > 0),
@@ -150,14 +169,14 @@ def read_payroll(table: Frame, roles: Roles) -> Payroll:
     factors = [factor._replace(values=factor.values[rows]) for factor in factors]
     time = time[rows]
     basic, variable = pay[rows] / time, variable[rows] / time
-    notes = [
-        *_check_units(basic, rows, roles),
-        *_divided_twice(basic, time, roles),
-        *_missing_factors(factors),
-    ]
-    return Payroll(
-        roles, rows, labels, groups, time, basic, variable, factors, _ids(table, roles), left_out, notes
+    notes, everybody = [*_missing_factors(factors)], np.ones(len(rows), bool)
+    ids = _ids(table, roles)
+    payroll = Payroll(
+        roles, rows, labels, groups, time, basic, variable, factors, ids, left_out, notes, everybody
     )
+    _check_time(table, payroll)
+    notes[:0] = _check_units(table, basic, rows, roles)
+    return replace(payroll, compared=~_strays(payroll))
 
 
 def _check_roles(table: Frame, roles: Roles) -> None:
@@ -181,8 +200,8 @@ def _check_roles(table: Frame, roles: Roles) -> None:
 def _learned(table: Frame, name: str, kind: Any, roles: Roles) -> tuple[Column, np.ndarray]:
     column, values = read_column(table, name, roles.missing_codes, kind)
     if np.isinf(values).any():
-        row = np.isinf(values).argmax() + 1
-        raise FairtwinError(f"Column {name!r} is infinite in data row {row:,}. Correct or empty that cell.")
+        row = place(table, np.isinf(values).argmax())
+        raise FairtwinError(f"Column {name!r} is infinite in {row}. Correct or empty that cell.")
     return column, values
 
 
@@ -217,19 +236,26 @@ def _baseline_first(
 
 
 def _factor(table: Frame, name: str, roles: Roles, used: np.ndarray) -> Factor:
-    kind = (roles.kinds or {}).get(name)
+    kind = declared = (roles.kinds or {}).get(name)
     if name == roles.category and not isinstance(kind, list):
         ordered = getattr(cells_of(table, name, roles.missing_codes)[0].type, "ordered", False)
         kind = None if ordered else "nominal"
+    if declared is None:
+        cells, blanks = cells_of(table, name, roles.missing_codes)
+        refuse_near_twins(
+            name, [one for one in factorize(cells)[1] if isinstance(one, str) and one not in blanks]
+        )
     column, values = _learned(table, name, kind, roles)
+    missing = int(np.isnan(values[used]).sum())
     if column.levels is None:
-        return Factor(column, values, None)
-    labels = [*map(label, column.levels), MISSING]
+        return Factor(column, values, None, missing)
+    labels = [*map(label, column.levels)]
+    labels.append(blank_name(labels))
     codes = np.nan_to_num(values, nan=len(column.levels)).astype(int)
     order = np.unique(codes[used]).tolist()
     if column.kind != "ordered":
         order.sort(key=lambda code: (code == len(labels) - 1, _as_people_sort(labels[code])))
-    return Factor(column, pd.Index(order).get_indexer(codes), [labels[code] for code in order])
+    return Factor(column, pd.Index(order).get_indexer(codes), [labels[code] for code in order], missing)
 
 
 def _as_people_sort(text: str) -> list[str]:
@@ -250,7 +276,7 @@ def _check_levels(factors: list[Factor]) -> None:
         )
 
 
-def _check_units(basic: np.ndarray, rows: np.ndarray, roles: Roles) -> Iterator[str]:
+def _check_units(table: Frame, basic: np.ndarray, rows: np.ndarray, roles: Roles) -> Iterator[str]:
     """Refuse pay in two units, and note a few amounts that may be in another."""
     ratio = basic / np.quantile(basic, 0.5, method="lower")
     far = (ratio < 1 / OTHER_UNIT) | (ratio > OTHER_UNIT)
@@ -258,8 +284,8 @@ def _check_units(basic: np.ndarray, rows: np.ndarray, roles: Roles) -> Iterator[
     if far.mean() >= 0.01:
         low, high = basic.argmin(), basic.argmax()
         raise FairtwinError(
-            f"Column {what} seems to mix hourly and yearly amounts: it is {fixed(basic[low])} in data row "
-            f"{rows[low] + 1:,} and {fixed(basic[high])} in data row {rows[high] + 1:,}.",
+            f"Column {what} seems to mix hourly and yearly amounts: it is {fixed(basic[low])} in "
+            f"{place(table, rows[low])} and {fixed(basic[high])} in {place(table, rows[high])}.",
             Phrase("Give everybody's pay for the same period, and their working time as {hours} or {fte}."),
         )
     if (odd := far | (ratio < 1 / ODDLY_LOW)).any():
@@ -270,23 +296,44 @@ def _check_units(basic: np.ndarray, rows: np.ndarray, roles: Roles) -> Iterator[
         )
 
 
-def _divided_twice(basic: np.ndarray, time: np.ndarray, roles: Roles) -> Iterator[str]:
-    """Many exports give full-time pay beside the FTE. Division then makes part-timers the best paid."""
-    part = time <= PART_TIME * np.quantile(time, 0.75)
-    if part.sum() >= 5 and (ratio := np.median(basic[part]) / np.median(basic[~part])) > PART_TIME_PREMIUM:
-        yield (
-            f"Once {roles.pay!r} is divided by {roles.time!r}, part-timers get {fixed(ratio, 1)} times "
-            f"as much as the others. If it is already an hourly rate or full-time pay, "
-            f"leave out {roles.time!r}."
+def _check_time(table: Frame, payroll: Payroll) -> None:
+    """Refuse a working time that pay does not follow: in one row, or for all part-timers."""
+    time, roles = np.log(payroll.time), payroll.roles
+    rate = np.log(payroll.basic)
+    slip, jump = time - np.median(time), rate - np.median(rate)
+    if (wrong := (slip * jump < 0) & (np.minimum(abs(slip), abs(jump)) > np.log(ODDLY_LOW))).any():
+        at = wrong.argmax()
+        raise FairtwinError(
+            f"Column {roles.time!r} is {label(payroll.time[at])} in {place(table, payroll.rows[at])}, "
+            f"where most have about {label(np.median(payroll.time))}, and {roles.pay!r} is not in step.",
+            "Correct that row, so that everybody's pay and working time are in the same units.",
+        )
+    # Many exports give full-time pay beside the FTE. Division then makes part-timers the best paid.
+    part = payroll.time <= PART_TIME * np.quantile(payroll.time, 0.75)
+    jobs = payroll.cells(payroll.factors[:1] if payroll.category else [])
+    both = pd.DataFrame({"rate": rate, "time": time})
+    beside = (both - both[~part].groupby(jobs[~part]).median().reindex(jobs).to_numpy())[part].dropna()
+    if len(beside) >= 5 and (beside["rate"] > -beside["time"] / 2).mean() > 0.5:
+        raise FairtwinError(
+            f"Once {roles.pay!r} is divided by {roles.time!r}, part-timers get "
+            f"{fixed(np.exp(beside['rate'].median()), 1)} times as much as the others, so it seems to be "
+            "already an hourly rate or full-time pay.",
+            Phrase("Leave out {hours}." if roles.hours else "Leave out {fte}."),
         )
 
 
+def _strays(payroll: Payroll) -> np.ndarray:
+    """Mark the people whose pay, variable pay or numeric factor is far from everybody else's."""
+    regression, numbers = payroll.regression(), (one.values for one in payroll.factors if not one.levels)
+    found = strays(payroll.basic, regression, logs=True) | stray_inputs(numbers, len(payroll.rows))
+    found |= strays(np.where(payroll.variable > 0, payroll.variable, np.nan))
+    return found & (np.bincount(payroll.groups, ~found) > 0)[payroll.groups]  # A group must keep somebody.
+
+
 def _missing_factors(factors: list[Factor]) -> Iterator[str]:
-    for column, values, levels in factors:
-        missing = np.isnan(values) if levels is None else np.array(levels)[values] == MISSING
-        if missing.any():
-            people = persons(missing.sum())
-            yield f"{column.name!r} is missing for {people}. They are counted, with “missing” as their value."
+    for factor in (factor for factor in factors if factor.missing):
+        name, people = factor.column.name, persons(factor.missing)
+        yield f"{name!r} is missing for {people}. They are counted, with “missing” as their value."
 
 
 def _ids(table: Frame, roles: Roles) -> pd.Series:
@@ -295,9 +342,9 @@ def _ids(table: Frame, roles: Roles) -> pd.Series:
     name = roles.id_column
     ids = as_cells(table[name], name).to_pandas(integer_object_nulls=True).rename(name)
     if (again := ids.duplicated() & ids.notna()).any():
-        first, second = np.flatnonzero(ids == ids[again.argmax()])[:2] + 1
+        first, second = np.flatnonzero(ids == ids[again.argmax()])[:2]
         raise FairtwinError(
-            f"The id {label(ids[again.argmax()])!r} is in data rows {first:,} and {second:,}, so that person "
-            "would count twice. Give each person one row, with their pay and hours added up."
+            f"The id {label(ids[again.argmax()])!r} is in {place(table, first)} and {place(table, second)}, "
+            "so that person would count twice. Give each person one row, with their pay and hours added up."
         )
     return ids

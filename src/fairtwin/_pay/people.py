@@ -46,7 +46,11 @@ def list_of_raises(
         }
     )
     facts = people.rename(columns={"raise": "amount"}).assign(
-        code=payroll.groups, circle=peers["circle"], owed=shortfalls.owed.round(2), most=most
+        compared=payroll.compared,
+        code=payroll.groups,
+        circle=peers["circle"],
+        owed=shortfalls.owed.round(2),
+        most=most,
     )
     people.index = facts.index = payroll.rows
     if row is not None:
@@ -66,6 +70,8 @@ def list_of_raises(
 
 
 def _reason(person: Any, baseline: str, shortfalls: Shortfalls, circles: list[str]) -> str:
+    if not person.compared:
+        return "Check: an amount in this row is far from everybody else's, so it is compared with nobody."
     if not person.code:
         return "In the baseline group, which the others are compared with."
     if np.isnan(person.shortfall):

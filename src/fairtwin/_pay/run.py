@@ -1,5 +1,6 @@
 """`pay_study`: check the arguments, and do all the fitting once."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairtwin import __version__
-from fairtwin._errors import FairtwinError, warn
+from fairtwin._errors import FairtwinError, place, warn
 from fairtwin._options.commands import PAY
 from fairtwin._options.option import checked
 from fairtwin._pay.findings import explain_categories, filed_figures, twin_figures
@@ -16,7 +17,7 @@ from fairtwin._pay.statutory import DEFINITIONS
 from fairtwin._pay.study import Fit, PayStudy
 from fairtwin._pay.twins import FEWEST
 from fairtwin._reports.document import plain
-from fairtwin._reports.wording import joined, persons
+from fairtwin._reports.wording import joined, persons, stray_note
 from fairtwin._table.frames import Frame
 from fairtwin._threads import serial_blas
 
@@ -94,13 +95,19 @@ def pay_study(
     notes = [*_notes(payroll), *(f"Last year: {note}" for note in (_data_notes(earlier) if earlier else ()))]
     for note in notes:
         warn(note)
+    people = _people(table, payroll)
+    if people["strays"]:
+        warn(stray_note(people["strays"]))
     with serial_blas():
         fit = Fit(table, payroll)
         figures = fit.figures(payroll)
         explain_categories(figures, payroll, fit.regression)
         for name, found in twin_figures(payroll, fit.regression, fit.total).items():
             figures[name] |= found
-        last_year = earlier and {**_people(earlier), "groups": filed_figures(earlier, earlier.regression())}
+        last_year = earlier and {
+            **_people(previous, earlier),
+            "groups": filed_figures(earlier, earlier.regression()),
+        }
     results = {
         "title": title or "Pay study",
         "baseline": payroll.labels[0],
@@ -120,14 +127,14 @@ def pay_study(
                 [pay, *roles.variable_pay],
             ]
         },
-        **_people(payroll),
+        **people,
         "groups": figures,
         "previous": last_year,
     }
     return PayStudy(plain(results), fit, None, None)
 
 
-def _people(payroll: Payroll) -> dict[str, Any]:
+def _people(table: Frame, payroll: Payroll) -> dict[str, Any]:
     ids = payroll.ids.iloc[list(payroll.left_out)].tolist()
     return {
         "rows": {"total": len(payroll.ids), "used": len(payroll.rows), "left_out": len(ids)},
@@ -135,12 +142,20 @@ def _people(payroll: Payroll) -> dict[str, Any]:
             {"row": row + 1, "id": name if payroll.roles.id_column else None, "reason": reason}
             for (row, reason), name in zip(payroll.left_out.items(), ids, strict=True)
         ],
+        "strays": [
+            {
+                "row": row + 1,
+                "id": payroll.ids[row] if payroll.roles.id_column else None,
+                "place": place(table, row),
+            }
+            for row in np.sort(payroll.rows[~payroll.compared])
+        ],
     }
 
 
 def _data_notes(payroll: Payroll) -> Iterator[str]:
     if payroll.left_out:
-        reasons = zip(*np.unique(list(payroll.left_out.values()), return_counts=True), strict=True)
+        reasons = sorted(Counter(payroll.left_out.values()).items())
         yield (
             f"Left out of every figure: {persons(len(payroll.left_out))} "
             f"({'; '.join(f'{count:,} with {reason}' for reason, count in reasons)}). "

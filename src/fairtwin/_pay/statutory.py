@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fairtwin._pay.payroll import Payroll
+from fairtwin._reports.numbers import DIGITS
 
 CATEGORY_THRESHOLD = 5.0  # Percent, in either direction: Article 10(1)(a).
-_DIGITS = 9  # Division and sums leave errors beyond this, which must not decide a tie or a threshold.
 
 _VARIABLE = "of variable pay, among those who got any"
 _BONUS = f"{_VARIABLE}, as it was paid"
@@ -65,6 +65,7 @@ def statutory_figures(payroll: Payroll) -> dict[str, dict[str, Any]]:
             "receiving": 100 * recipients[code] / sizes[code] if payroll.roles.variable_pay else np.nan,
             "quartiles": quartiles[code],
             "categories": categories[code],
+            "without_strays": {},
         }
         for code, name in enumerate(payroll.labels)
     }
@@ -77,7 +78,7 @@ def quartile_counts(pay: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def quartile_weights(pay: np.ndarray) -> np.ndarray:
     """Return the part of each person that falls in each quarter. Equal pay gets equal parts."""
-    _, rate, tied = np.unique(np.log(pay).round(_DIGITS), return_inverse=True, return_counts=True)
+    _, rate, tied = np.unique(np.log(pay).round(DIGITS), return_inverse=True, return_counts=True)
     edges = np.linspace(0, len(pay), 5)[:, None]
     return (np.diff(np.clip(edges - (tied.cumsum() - tied), 0, tied), axis=0) / tied)[:, rate]
 
@@ -106,7 +107,8 @@ def _categories(payroll: Payroll, pay: pd.DataFrame) -> list[dict[str, dict[str,
                 "recipients": recipients[code, at],
                 "baseline_recipients": recipients[0, at],
                 **{key: values[code, at] for key, values in gaps.items()},
-                "flagged": abs(gaps["mean_gap"][code, at]).round(_DIGITS) >= CATEGORY_THRESHOLD,
+                "flagged": abs(gaps["mean_gap"][code, at]).round(DIGITS) >= CATEGORY_THRESHOLD,
+                "without_strays": {},
             }
             for at, name in enumerate(payroll.category.levels or ())
             if sizes[code, at]

@@ -57,6 +57,9 @@ class Fit:
             "budget": budget,
             "cap": cap,
             "people_behind": np.count_nonzero(self.owed),
+            "behind_by_group": {
+                name: np.count_nonzero(self.owed[own]) for _, name, own in self.payroll.members()
+            },
             "shortfall": self.owed.sum().round(2),
             "people": np.count_nonzero(raises),
             "cost": raises.sum().round(2),
@@ -72,7 +75,7 @@ class Fit:
         pay = paid.total
         groups = {
             name: {
-                "mean_gap": gap(pay[paid.groups == 0].mean(), pay[people].mean()),
+                "mean_gap": gap(pay[paid.groups == 0].mean(), pay[paid.groups == code].mean()),
                 "adjusted_gap": adjusted_gap(self.regression, pay, code).value,
                 "twin_gap": self.total.gap(people, pay).value,
             }

@@ -54,12 +54,17 @@ def _compared(first: dict[str, Any], second: dict[str, Any], headings: tuple[str
     ]
 
 
+def _without_strays(results: Results, figures: Results, key: str) -> dict[str, float | None]:
+    return {"Without the rows to check, %": figures["without_strays"].get(key)} if results["strays"] else {}
+
+
 def statutory(results: Results, name: str) -> Rows:
     def row(key: str, group: str, suffix: str = "") -> dict[str, Any]:
         words = results["definitions"][key]
         return {
             "Figure": words["name"] + suffix,
             "%": results["groups"][group][key],
+            **_without_strays(results, results["groups"][group], key),
             "Definition": words["definition"],
             "Asked for by": words["source"],
         }
@@ -68,11 +73,17 @@ def statutory(results: Results, name: str) -> Rows:
     return [row(key, name) for key in _keys(results)] + [row("receiving", g, f": {g}") for g in groups]
 
 
+def quartile_groups(results: Results) -> dict[str, Results]:
+    """On the page, groups that are too small to stand alone are pooled with another."""
+    groups = results["groups"] | results["groups"][results["baseline"]].get("pooled", {})
+    return {name: group for name, group in groups.items() if group["quartiles"][0] is not None}
+
+
 def quartiles(results: Results) -> Rows:
     return [
         {"Group": name, "People": group["rows"]}
         | {f"{quarter}, %": share for quarter, share in zip(QUARTERS, group["quartiles"], strict=True)}
-        for name, group in results["groups"].items()
+        for name, group in quartile_groups(results).items()
     ]
 
 
@@ -84,6 +95,7 @@ def categories(results: Results, name: str) -> Rows:
             "People in the group": entry["rows"],
             "People in the baseline": entry["baseline_rows"],
             "Mean gap, %": entry["mean_gap"],
+            **_without_strays(results, entry, "mean_gap"),
             **{heading: entry[key] for heading, key in parts.items() if results["options"]["variable_pay"]},
             "Explained, points": entry["explained"],
             "Not explained, points": entry["unexplained"],
@@ -116,7 +128,8 @@ def paths(results: Results, name: str) -> Rows:
         parts.append((f"Placed in another {options['category']}{same}", group["paths"]["category"]))
     if options["factors"]:
         parts.append((f"Differences in {joined(options['factors'])}", group["paths"]["other_factors"]))
-    return [{"Path": path, "Points": size} for path, size in (*parts, ("Mean gap", group["mean_gap"]))]
+    whole = "Mean gap", group["without_strays"].get("mean_gap", group["mean_gap"])
+    return [{"Path": path, "Points": size} for path, size in (*parts, whole)]
 
 
 def pay_range(results: Results, name: str) -> Rows:

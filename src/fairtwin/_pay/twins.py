@@ -21,7 +21,7 @@ def shortfalls_in(
     pay: np.ndarray, payroll: Payroll, factors: Sequence[Factor], *, errors: bool = True
 ) -> Shortfalls:
     """Return how far each person is behind their twin in one kind of pay, for one unit of working time."""
-    sizes, groups = np.bincount(payroll.groups), payroll.groups
+    sizes, groups = np.bincount(payroll.groups, payroll.compared), payroll.groups
     enough = (sizes >= FEWEST) & (sizes[0] >= FEWEST)
     if enough.sum() < 2:
         return Shortfalls(
@@ -30,7 +30,7 @@ def shortfalls_in(
     # The columns get names of our own, so that the user's can neither clash nor matter.
     columns = {f"factor {place}": factor for place, factor in enumerate(factors)}
     table = pd.DataFrame({name: factor.values for name, factor in columns.items()} | {"pay": pay})
-    table["group"] = pd.Series(groups.astype(str)).where(enough[groups])
+    table["group"] = pd.Series(groups.astype(str)).where(enough[groups] & payroll.compared)
     adapter = Adapter(
         CausalGraph.from_tiers(filter(None, [["group"], list(columns), ["pay"]])),
         protected="group",

@@ -1,13 +1,34 @@
 """The one rule for which of a breakdown's cells a page may show."""
 
-from collections.abc import Mapping
-from typing import TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
 
 Name = TypeVar("Name")
 
+FEWEST = 5  # People behind a figure, unless a report's option says otherwise.
 FEWEST_IN_A_DISTRIBUTION = 10  # The quantiles of a smaller group would spell out its people's rows.
 
 
-def shown(sizes: Mapping[Name, int], fewest: int) -> list[Name]:
-    """Return the cells to show, from the number of people behind each. Pass all cells of a total at once."""
-    return [name for name, size in sizes.items() if size >= fewest]
+def shown(
+    sizes: Mapping[Name, Any], fewest: int = FEWEST, *, total: bool = True, spared: Collection[Name] = ()
+) -> list[Name]:
+    """Return the cells to show, from the people behind each: a count, or one for each side that it compares.
+
+    A cell of a few people is hidden, and one of nobody gives nothing away. If the page also has the cells'
+    `total`, what the shown ones leave of it is a cell too. So the next smallest are hidden until that is
+    large enough, the `spared` ones last.
+    """
+    counts = {name: np.atleast_1d(size) for name, size in sizes.items()}
+
+    def few(count: np.ndarray) -> np.ndarray:
+        return (count > 0) & (count < fewest)
+
+    hidden = {name for name, count in counts.items() if few(count).any()}
+    rest = sum((counts[name] for name in hidden), np.zeros(1, int))
+    for name in sorted(counts, key=lambda name: (name in spared, counts[name].sum(), str(name))):
+        if total and name not in hidden and (few(rest) & (counts[name] > 0)).any():
+            hidden.add(name)
+            rest = rest + counts[name]
+    return [name for name in counts if name not in hidden]

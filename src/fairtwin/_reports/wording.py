@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
-from fairtwin._reports.numbers import bracketed, exact, fixed, percent
+from fairtwin._reports.numbers import bracketed, exact, percent, ratio
 
 _RIGHT_TO_LEFT = {"R", "AL", "AN", "RLE", "RLO"}
 _ISOLATED = re.compile("\u2068[^\u2068\u2069]*\u2069")
@@ -32,6 +32,14 @@ def short(text: Any, most: int = 30) -> str:
     return f"{line[: most // 2 - 2]}…{line[4 - most // 2 :]} #{crc32(line.encode()) % 4096:03x}"
 
 
+def blank_name(levels: Collection[str]) -> str:
+    """What to call the empty cells of a column, so that they don't pass for one of its levels."""
+    name = "(missing)"
+    while name in levels:
+        name += " (empty cell)"
+    return name
+
+
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
@@ -49,6 +57,14 @@ def joined(items: Iterable[Any], most: int = 6) -> str:
 
 def named(group: Mapping[str, Any]) -> str:
     return quoted(group["group"]) + f" (only {persons(group['people'])})" * group["small"]
+
+
+def stray_note(strays: Sequence[Mapping[str, Any]]) -> str:
+    one, places = len(strays) == 1, joined(stray["place"] for stray in strays)
+    return (
+        f"Check {places}: {'it holds' if one else 'each holds'} an amount that is far from everybody else’s. "
+        f"{'It counts' if one else 'They count'} in the means, but not where like is compared with like."
+    )
 
 
 def selection_rule(rule: Mapping[str, Any]) -> str:
@@ -76,7 +92,7 @@ def lowest_ratio(lead: str, rows: Sequence[Mapping[str, Any]], reference: str, s
     lower = any(row["ratio"]["value"] < lowest["ratio"]["value"] for row in rated)
     found = (
         f"{lead} the lowest impact ratio{' among the larger groups' * lower} is "
-        f"{bracketed(lowest['ratio'], fixed)}: a rate of {percent(lowest['rate']['value'])} for "
+        f"{bracketed(lowest['ratio'], ratio, 1)}: a rate of {percent(lowest['rate']['value'])} for "
         f"{named(lowest)}, against {percent(against['rate']['value'])} for {named(against)}."
     )
     clear = joined(named(row) for row in rated if row["ratio_adjusted"]["high"] < 1)

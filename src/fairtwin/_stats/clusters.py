@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairtwin._errors import FairtwinError, Phrase, warn
+from fairtwin._errors import FairtwinError, Phrase, place, warn
+from fairtwin._stats.design import Variable, combined
 from fairtwin._stats.estimates import FEWEST_FOR_A_SPREAD, Sampling
+from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.weights import effective_rows
 
 _MOSTLY_ONE_GROUP = 0.97  # A few people change their recorded group between rows.
@@ -51,6 +53,29 @@ class Clusters(NamedTuple):
     def count(self, members: np.ndarray) -> int:
         """The number of people in these rows."""
         return int(np.count_nonzero(np.bincount(self.persons, members)))
+
+
+def refuse_copies(table: Frame, remedy: str | Phrase = "") -> None:
+    """Refuse a table, or a block of it, that was pasted in again. Rows that are alike by chance are kept."""
+    codes = np.zeros(len(table), int)
+    for _, cells in to_pandas(table).items():
+        codes = combined([codes, Variable.of(cells).values], len(codes))
+        if codes.max(initial=-1) == len(codes) - 1:
+            return
+    counts, order = np.bincount(codes), np.argsort(codes, kind="stable")
+    whole = (times := np.gcd.reduce(counts)) in (2, 3)
+    starts = (counts.cumsum() - counts)[counts == (times if whole else 2)]
+    first, second = order[starts], order[starts + 1]
+    if not whole:  # The copies of a block all lie equally far below it.
+        offsets = second - first
+        block = (offsets == np.bincount(offsets, minlength=1).argmax()) & (offsets > 1)
+        first, second = (rows[block & (2 * block.sum() > len(block))] for rows in (first, second))
+    if len(first) >= _FEWEST_REPEATED:
+        raise FairtwinError(
+            f"Rows seem to have been pasted in twice: {place(table, second[0])} repeats "
+            f"{place(table, first[0])} in every cell, and {len(first) - 1:,} more are repeated in that way.",
+            Phrase("Remove the copies. If they are different people, add a column of ids.{}", remedy),
+        )
 
 
 def first_of_each(rows: np.ndarray, persons: np.ndarray) -> np.ndarray:
