@@ -2,9 +2,11 @@
 
 import threading
 import warnings
+from pathlib import Path
 
 import pytest
 
+import fairtwin
 from fairtwin._errors import FairtwinWarning, diverted, warn
 from fairtwin._threads import map_threads
 
@@ -35,3 +37,8 @@ def test_a_silence_in_another_thread_hides_nothing_here():
     finally:
         done.set()
         thread.join()
+
+
+def test_nothing_swaps_the_processs_filters():
+    sources = Path(fairtwin.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if "catch_warnings(" in path.read_text(encoding="utf-8")] == []

@@ -194,7 +194,7 @@ def test_an_audit_from_columns_put_in_order_equals_the_command_lines(user, payro
     assert tomllib.loads(options.read_text(encoding="utf-8"))["tiers"] == chosen
     assert same_figures(command_line, "audit", options, figures)["graph"]["resolving"] == ["grade"]
     command_line(f"adapt --options {options.name} --out twins.csv")
-    assert twins.read_bytes() == (user.folder / "twins.csv").read_bytes()
+    assert pd.read_csv(twins).equals(pd.read_csv("twins.csv").drop(columns=["age", "salary"]))
     printed = command_line(f"explain --options {options.name} --id {woman.id}").partition("Over all draws")[2]
     expected, low, high = re.search(r"salary\s+(\d+)\s+(\d+)\s+(\d+)", printed.replace(",", "")).groups()
     assert re.search(rf"salary\s+{woman.salary}\s+{expected}\s.*\s{low} to {high}\s", person)

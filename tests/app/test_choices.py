@@ -1,10 +1,12 @@
 """From a table and a user's answers to a command's options, and back."""
 
+import json
 import pickle
 import tomllib
 from itertools import chain
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,13 +121,68 @@ def test_a_new_outcome_goes_last_in_place_of_the_old(described, payroll):
         ("pay", {"baseline": "M", "factors": ["gone"]}, {"baseline": "not among", "factors": "no column"}),
         ("pay", {"category": "sex", "protected": "sex"}, {"category": "one role", "protected": "one role"}),
         ("impact", {"groups": []}, {"groups": "at least one", "selected": "or a score"}),
-        ("audit", {"scores": "age", "threshold": "nan"}, {"threshold": "Type a finite number"}),
+        (
+            "audit",
+            {"scores": "age", "threshold": "nan"},
+            {"threshold": "finite", "favourable_scores": "Choose"},
+        ),
     ],
 )
 def test_each_fault_is_told_at_its_own_question(described, payroll, job, stored, problems):
     found = Sheet(job, stored, described(payroll)).problems(finished=True)
     assert found.keys() == problems.keys()
     assert all(problems[name] in found[name] for name in found)
+
+
+def ran(job, stored, table, folder, **reading):
+    sheet = Sheet(job, stored, table)
+    assert sheet.problems(finished=True) == {}
+    tasks.run(recipe := Recipe(job, folder / "people.csv", sheet.options(reading)), folder)
+    return recipe, json.loads((folder / "figures.json").read_text())
+
+
+def test_a_missing_code_on_the_score_counts_and_the_twins_are_safe_to_send(described, payroll, tmp_path):
+    payroll = payroll.assign(score=payroll.tenure.mask(payroll.index % 3 == 0, 999), department="=1+1")
+    payroll.loc[::2, "department"] = "Sales"
+    reading = {"missing_codes": {"score": ["999"]}}
+    stored = {"outcome": None, "favourable": "high", "threshold": "5"}
+    recipe, found = ran("audit", stored, described(payroll, **reading), tmp_path, **reading)
+    rates = (payroll.score >= 5)[payroll.score != 999].groupby(payroll.sex).mean()
+    assert found["headline"]["impact_ratio"] == pytest.approx(rates.min() / rates.max())
+    tasks.write(recipe, tmp_path / "twins.csv")
+    twins = pd.read_csv(tmp_path / "twins.csv")
+    assert (list(twins), set(twins.department)) == (
+        ["id", "sex", "age", "department", "tenure", "grade"],
+        {"Sales", "'=1+1"},
+    )
+
+
+def test_a_missing_code_on_the_weights_is_no_weight(described, payroll, tmp_path):
+    table = described(payroll.assign(w=[999, 1, 2, 3] * 100))
+    with pytest.raises(FairtwinError, match="100 of the weights are missing"):
+        ran("audit", {"sample_weight": "w"}, table, tmp_path, missing_codes={"w": ["999"]})
+
+
+def test_what_came_after_a_score_is_not_suggested_as_its_cause(described, payroll):
+    later = {"hired": payroll.age > 40, "performance": payroll.tenure, "prior_default": payroll.age > 50}
+    sheet = Sheet("audit", {"outcome": None}, described(payroll.assign(score=payroll.tenure, **later)))
+    assert {*chain(*sheet.answers["tiers"])} == {
+        "sex",
+        "age",
+        "department",
+        "tenure",
+        "grade",
+        "prior_default",
+    }
+    assert sheet.answers["favourable"] is None
+
+
+def test_decisions_of_one_value_and_blanks_are_asked_about(described, payroll, tmp_path):
+    table = described(payroll.assign(hired=(payroll.age > 40).map({True: "Yes"})))
+    assert list(Sheet("impact", {"selected": "hired"}, table).problems(finished=True)) == ["blank_decisions"]
+    found = ran("impact", {"selected": "hired", "blank_decisions": "opposite"}, table, tmp_path)[1]
+    assert sum(row["selected"] for row in found["tables"][0]["rows"]) == (payroll.age > 40).sum()
+    assert found["rows"]["undecided"] == 0
 
 
 NAMES = "abcde"

@@ -27,6 +27,7 @@ def test_the_keys_are_the_recorded_ones_whatever_the_data(full_report, hostile_r
     crossed = audit(adapter, table.assign(points=table["w"]), scores="points", favourable="high")
     shapes = defaultdict(set)
     adapter, table = linear(300)
+    table.loc[9, "y"] = 1000
     compared = audit(
         adapter, table, compare=["a -> {z w}; {a z w} -> y"], sample_weight=1 + 99 * (table["id"] < 4)
     )

@@ -89,9 +89,65 @@ def test_a_function_may_give_decisions_or_scores(case, answer, options):
     assert sum(group["selected"] for group in groups) == (case[1]["w"] > 2).sum()
 
 
-def test_an_assumed_favourable_side_is_announced(case, pipeline):
-    with pytest.warns(FairtwinWarning, match="assumes that the decision 'denied' is favourable"):
-        assert "assumed to be favourable" in str(audit(*case, model=pipeline))
+def test_words_that_name_the_good_side_need_no_option(case, pipeline):
+    assert audit(*case, model=pipeline).to_dict()["model"]["rule"]["decision"] == "approved"
+
+
+@pytest.fixture(scope="module")
+def bail(linear):
+    """The baseline reoffends more, and a tool's 1 releases those who are unlikely to."""
+    adapter, table = linear(400)
+    return adapter, table.assign(y=(table["y"] > 2) * 1, tool=(table["w"] < 1) * 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"favourable": 0}])
+@pytest.mark.parametrize("tool", [{"scores": "tool"}, {"model": lambda rows: rows["w"] < 1}])
+def test_a_side_that_nothing_settles_gives_rates_and_no_ratios(bail, tool, options):
+    with pytest.warns(FairtwinWarning, match="no impact ratios"):
+        report = audit(*bail, **tool, **options)
+    assert report.to_dict()["headline"]["impact_ratio"] is None
+    assert "Rates run from" in str(report)
+    assert "shortfall" not in str(report)
+
+
+@pytest.mark.parametrize("spelling", [{0: 0, 1: 1}, {0: "No", 1: "Yes"}])
+def test_a_tools_decision_has_its_own_good_side(bail, spelling):
+    adapter, table = bail
+    spelled = table.assign(tool=table["tool"].map(spelling), y=table["y"].map(spelling))
+    report = audit(adapter, spelled, scores="tool", favourable=spelling[0], favourable_scores="high")
+    rates = table.groupby("a")["tool"].mean()
+    assert report.to_dict()["headline"]["impact_ratio"] == pytest.approx(rates["m"] / rates["f"])
+
+
+def test_a_risk_score_that_follows_the_outcome_takes_its_side(bail):
+    adapter, table = bail
+    rule = audit(adapter, table.assign(tool=table["w"]), scores="tool", favourable=0).to_dict()["model"][
+        "rule"
+    ]
+    assert (rule["direction"], rule["assumed"]) == ("low", False)
+
+
+def test_a_missing_code_is_no_score(linear):
+    adapter, table = linear(400, missing_codes=[999])
+    table["tool"] = table["w"].mask(table["id"] % 3 == 0, 999)
+    report = audit(adapter, table, scores="tool", favourable="high", threshold=1).to_dict()
+    rates = (table["w"] >= 1)[table["tool"] != 999].groupby(table["a"]).mean()
+    assert report["headline"]["impact_ratio"] == pytest.approx(rates["f"] / rates["m"])
+    assert (report["model"]["unscored"], report["model"]["unknown"]) == (134, 0)
+    with pytest.raises(FairtwinError, match="134 of the weights are missing"):
+        audit(adapter, table.assign(tool=table["tool"].abs()), sample_weight="tool")
+
+
+def test_what_follows_a_score_does_not_explain_its_gap(linear):
+    adapter, table = linear(400, graph="a -> {w tool}; w -> tool -> later", outcome=None)
+    table = table.assign(tool=table["y"], later=table["y"] + table["z"])
+    assert audit(adapter, table, scores="tool", favourable="high").to_dict()["model"]["mediators"] == ["w"]
+
+
+def test_twins_for_a_vendor_have_only_the_id_and_the_graphs_columns(case):
+    report = audit(case[0], case[1].assign(address="1 High Street", branch=7))
+    assert list(report.twins().columns) == ["id", "a", "z", "w"]
+    assert list(report.twins(columns="branch", outcome=True).columns) == ["id", "a", "z", "w", "y", "branch"]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +182,7 @@ def test_scores_read_back_by_id_equal_calling_the_model(case, as_frame):
     second = audit(
         adapter, table, scores=as_frame(vendor(table)[::-1]), twin_scores=as_frame(back), **options
     )
-    assert second.to_dict()["model"] == called.to_dict()["model"]
+    assert second.to_dict()["model"] == called.to_dict()["model"] | {"features": None}
 
 
 @pytest.mark.parametrize("argument", ["scores", "twin_scores"])

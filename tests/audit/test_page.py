@@ -2,12 +2,15 @@
 
 import re
 from html import unescape
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 from fairtwin import FairAdapter, audit
+from fairtwin._reports.charts import COLOURS, palette
 
 
 def opened(browser, report, path):
@@ -47,7 +50,31 @@ def foreign_report():
     table["pay"] = 5e6 + 4e5 * (group == "رجال") + 1e5 * rng.normal(size=600)
     edges = [("g", "pay"), *(edge for name in long for edge in (("g", name), (name, "pay")))]
     adapter = FairAdapter(edges, protected="g", baseline="رجال", outcome="pay")
-    return audit(adapter, table, model=lambda rows: rows[long[1]], favourable="high", unit=long[0], people=2)
+    others = {f"{long[0]}_{number}.dag": edges for number in range(4)}
+    options = {"favourable": "high", "unit": long[0], "people": 2, "compare": others}
+    return audit(adapter, table, model=lambda rows: rows[long[1]], **options)
+
+
+def test_a_wide_table_shows_that_it_scrolls_and_can_be_reached_by_keyboard(browser, foreign_report, tmp_path):
+    page, _ = opened(browser, foreign_report, tmp_path / "report.html")
+    page.set_viewport_size({"width": 390, "height": 900})
+    wide = page.locator(".scrutiny-section .scroll").last
+    assert wide.evaluate("one => one.scrollWidth > one.clientWidth && one.tabIndex == 0")
+    wide.scroll_into_view_if_needed()
+    box = wide.bounding_box()
+    edge = {"x": box["x"] + box["width"] - 2, "y": box["y"] + 1, "width": 1, "height": 1}
+    assert imread(BytesIO(page.screenshot(clip=edge)))[0, 0, 0] < 0.9
+
+
+def test_charts_keep_their_marks_in_forced_colours(browser, full_report, tmp_path):
+    page, _ = opened(browser, full_report, tmp_path / "report.html")
+    page.emulate_media(forced_colors="active")
+    colour = page.locator(".bar.orange").first.evaluate("one => getComputedStyle(one).backgroundColor")
+    assert colour == "rgb(230, 159, 0)"
+
+
+def test_no_two_groups_of_a_chart_share_a_colour():
+    assert len({COLOURS[look] for look in palette(24)}) == 24
 
 
 def test_long_and_foreign_names_are_whole_and_legible_on_a_phone_and_on_paper(
@@ -81,14 +108,13 @@ def test_an_arabic_name_does_not_reverse_the_figures_beside_it(browser, foreign_
     assert all(line == sorted(line) for line in page.eval_on_selector_all(".lead p, .details p", lefts))
 
 
-def test_the_first_screen_has_the_findings_and_the_assumption(browser, pay, tmp_path):
+def test_the_first_screen_has_the_findings_in_order(browser, pay, tmp_path):
     page, _ = opened(browser, audit(pay.adapter(), pay.table), tmp_path / "report.html")
     page.set_viewport_size({"width": 390, "height": 844})
     gap, unexplained, cost = page.locator(".lead p").all_text_contents()
     assert ("a gap of" in gap, "The unexplained gap is" in unexplained, "The cost of" in cost) == (True,) * 3
-    assumed = page.locator(".assumed")
-    assert "salary to be high" in assumed.inner_text()
-    assert assumed.bounding_box()["y"] + assumed.bounding_box()["height"] < 844
+    lead = page.locator(".lead").bounding_box()
+    assert lead["y"] + lead["height"] < 844
 
 
 def test_the_security_policy_blocks_nothing_that_the_report_needs(browser, full_report):

@@ -47,9 +47,8 @@ def test_pyplot_is_used_only_without_axes(full_report, tmp_path):
     full_report.to_json(tmp_path / "audit.json")
     code = """
 import json, sys
-from fairtwin import Report, plot
+from fairtwin import plot
 results = json.load(open("audit.json"))
-Report(results, None, None).to_html()
 print("matplotlib.pyplot" in sys.modules, plot.flips(results).figure.number)
 """
     done = subprocess.run(

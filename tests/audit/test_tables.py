@@ -152,7 +152,7 @@ def test_what_is_declared_or_missing_is_counted(linear):
     assert (margins["a"]["unknown"], margins["b"]["unknown"]) == (0, 50)
     assert by("group", results["groups"])["f / declared"]["rows"] == 0
     assert {one["column"]: one["rows"] for one in results["trust"]["missing"]} == table.isna().sum().to_dict()
-    assert "leaves out 20 rows with no y" in results["summary"][0]
+    assert "leaves out 20 rows with no y" in str(report)
     assert "f / declared" in report.to_html()
 
 
@@ -217,12 +217,10 @@ def test_a_small_group_does_not_hide_a_large_one_in_the_opening(linear):
     opening = str(audit(adapter, table, model=score, favourable="high", threshold=1))
     rates = (table["w"] >= 1).groupby(table["a"]).mean()
     assert "“few” (only 12 people)" in opening
-    assert f"among the larger groups is {rates['f'] / rates['m']:.2f} (" in opening
+    assert f"“f” at {rates['f'] / rates['m']:.2f}" in opening
     table.loc[table["a"] == "few", "w"] = 5.0
-    assert (
-        audit(adapter, table, model=score, favourable="high", threshold=1).to_dict()["model"]["reference"]
-        == "m"
-    )
+    model = audit(adapter, table, model=score, favourable="high", threshold=1).to_dict()["model"]
+    assert model["reference"] == "few"
 
 
 def test_tradeoffs_rise_with_the_resolving_set(linear):

@@ -205,12 +205,13 @@ def test_a_mishap_while_writing_leaves_the_folder_as_it_was(run, pay, monkeypatc
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
     hangup = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     try:
-        run(f"{ADAPT} --out twins.csv --save a.fairtwin", status=status)
+        told = run(f"{ADAPT} --out twins.csv --save a.fairtwin", status=status).err
     finally:
         signal.signal(signal.SIGINT, handler)
         signal.signal(signal.SIGHUP, hangup)
     assert set(os.listdir()) == before
     assert Path("twins.csv").read_text() == "earlier"
+    assert ("Writing twins.csv failed" in told) == (mishap is full_disk)
 
 
 @pytest.mark.parametrize(

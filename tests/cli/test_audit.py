@@ -23,6 +23,25 @@ def test_a_threshold_decides_the_status_and_the_report_is_written_anyway(run, pa
     assert "within --max-gap" in run(f"{AUDIT} --max-gap {gap + 1} --max-leak 0.5").out
 
 
+def test_a_ratio_of_exactly_four_fifths_passes(run, pay):
+    table = pay.table.groupby("sex").head(100)
+    table = table.assign(hired=table.groupby("sex").cumcount() < table["sex"].map({"Male": 75, "Female": 60}))
+    table.to_csv("pay.csv", index=False)
+    assert "0.800, within" in run(f"{AUDIT} --scores hired --min-impact-ratio 0.8").out
+
+
+def test_twins_for_a_vendor_hold_no_other_column_and_no_formula(run, pay):
+    table = pay.table.assign(id="=" + pay.table["id"].astype(str), address="High Street", branch="@north")
+    table.assign(vendor=table["tenure"]).to_csv("pay.csv", index=False)
+    scored = f"{AUDIT} --scores vendor --favourable-scores high --no-cost"
+    run(f"{scored} --export-twins sent.csv --export-columns branch")
+    sent = pd.read_csv("sent.csv")
+    assert set(sent) == {*pay.table, "branch"} - {"salary"}
+    assert (sent["id"][0], sent["branch"][0]) == ("'=1", "'@north")
+    sent.assign(score=sent["tenure"]).to_csv("back.csv", index=False)
+    assert "only as their twin" in run(f"{scored} --twin-scores back.csv").out
+
+
 @pytest.mark.parametrize("returned", ["Score", "vendor"])
 def test_a_vendors_scores_make_the_round_trip_by_id(run, pay, returned):
     table = pay.table.assign(id=pay.table["id"].map("{:04}".format), vendor=pay.table["tenure"])

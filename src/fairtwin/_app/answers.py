@@ -51,7 +51,9 @@ class Sheet:
     def _settle_order(self) -> None:
         answers, protected, outcome = self.answers, self.answers["protected"], self.answers.get("outcome")
         usable = [one for one in self.movable if one.name in (protected, outcome) or not one.problem]
-        guess = order.without(likely_tiers(usable, [protected], outcome, [])[0], ())
+        guess = order.without(
+            likely_tiers(usable, [protected], outcome, [], scored=bool(answers.get("scores")))[0], ()
+        )
         tiers = order.without(answers.get("tiers") or guess, self._outside)
         present = {name for tier in tiers for name in tier}
         if protected not in present:
@@ -130,6 +132,12 @@ class Sheet:
         either = {"impact": "selected", "audit": "outcome"}.get(self.name)
         if finished and either and not (self.answers[either] or self.answers["scores"]):
             found[either] = "Choose a column here, or a score below."
+        if (
+            finished
+            and self.name == "impact"
+            and not (self.answers["groups"] or self.answers["probabilities"])
+        ):
+            found["groups"] = "Choose at least one."
         return found
 
     def _faults(self, question: Option, finished: bool) -> Iterator[str]:
@@ -170,15 +178,18 @@ class Sheet:
         values = {name: value for name, value in self.answers.items() if name not in LIMITS}
         values |= {q.name: as_number(values[q.name]) for q in self.questions if control(q) == "number"}
         roles = [q.name for q in self.questions if control(q).startswith("column") and q.holds != "names"]
-        roles = [name for name in roles if not (self.job.ordered and name in _OUTSIDE_THE_GRAPH)]
-        used: set[str | None] = {None, *(column for name in roles for column in as_list(self.answers[name]))}
+        named = {name: as_list(self.answers[name]) for name in roles}
+        outside = {
+            column for name in _OUTSIDE_THE_GRAPH for column in named.get(name, ()) if self.job.ordered
+        }
+        used: set[str | None] = {None, *(column for columns in named.values() for column in columns)}
         if self.job.ordered:
             graph = order.graph_of(values)
             used |= {*graph.variables}
             values |= {"graph": str(graph), "tiers": None} if values.get("graph") else {}
         by_column = {
-            name: {column: value for column, value in reading.get(name, {}).items() if column in used}
-            for name in ("kinds", "missing_codes")
+            name: {column: value for column, value in reading.get(name, {}).items() if column in columns}
+            for name, columns in (("kinds", used - outside), ("missing_codes", used))
         }
         values |= reading | by_column | {"sheet": self.table.sheet}
         return {

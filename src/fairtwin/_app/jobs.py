@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from fairtwin._app.wording import Problem, values_of
 from fairtwin._cli.guesses import LISTED_LEVELS, Column
 from fairtwin._options.option import Option
+from fairtwin._stats.sides import NO, YES
 
 Answers = Mapping[str, Any]
 
@@ -81,7 +82,10 @@ def is_required(option: Option) -> bool:
 def fits(option: Option, column: Column) -> bool:
     if option.holds == "numbers":
         return column.holds == "numbers" or (column.problem is not None and not column.names_people)
-    return option.holds != "levels" or 1 < column.distinct <= LISTED_LEVELS
+    return (
+        option.holds != "levels"
+        or 1 < column.distinct + (column.missing > 0 and option.name == "selected") <= LISTED_LEVELS
+    )
 
 
 def subject(option: Option, answers: Answers) -> str | None:
@@ -95,7 +99,10 @@ def is_asked(option: Option, answers: Answers, table: Overview) -> bool:
     is_amount = column.distinct > 2 and fits(option.but(holds="numbers"), column)
     cases = {
         "unknown_groups": column.missing > 0,
-        "favourable_scores": is_amount and bool(answers.get("outcome")),
+        "blank_decisions": column.distinct == 1,
+        # A tool's 1 or "yes" need not be the outcome's.
+        "favourable_scores": bool(answers.get("outcome"))
+        and (is_amount or {*map(str.casefold, column.levels)} <= YES | NO),
     }
     return cases.get(option.name, is_amount or control(option) == "choice")
 

@@ -30,7 +30,10 @@ def downloads(job: str) -> dict[str, tuple[str, str]]:
         option.file: (option.label, option.help) for option in COMMANDS[job] if option.file and option.label
     }
     choices = {options_file.NAME: ("Options file", "your choices, to open here next year")}
-    return own | (_TWINS if JOBS[job].ordered else {}) | choices
+    sent = {
+        name: (title, "the twins’ id and features, to have scored") for name, (title, _) in _TWINS.items()
+    }
+    return own | {"adapt": _TWINS, "audit": sent}.get(job, {}) | choices
 
 
 @blueprint.get("/result")

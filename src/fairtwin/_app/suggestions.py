@@ -7,10 +7,9 @@ from fairtwin._app.jobs import Answers, Overview, choices, subject
 from fairtwin._cli import guesses
 from fairtwin._cli.guesses import Column, likely_groups, likely_ids, likely_outcomes
 from fairtwin._options.option import Option
-from fairtwin._stats.selection import NO, YES
+from fairtwin._stats.sides import NO, UNWANTED, YES, more_is_better, wanted_level, words_of
 
 _USUAL_BASELINES = ("male", "m", "man", "men", "white", "caucasian")
-_UNWANTED = ("denied", "default", "rejected", "risk", "decile", "recid", "rate", "interest")
 
 
 def suggest(option: Option, columns: list[Column], answers: Answers, table: Overview) -> Any:
@@ -20,9 +19,7 @@ def suggest(option: Option, columns: list[Column], answers: Answers, table: Over
             levels = list(choices(option, answers, table))
             return _first([*(level for level in levels if level.casefold() in _USUAL_BASELINES), *levels])
         case "favourable" | "favourable_scores":
-            about = table.columns.get(subject(option, answers) or "")
-            wanted = {"low", *NO} if about and about.named(_UNWANTED) else {"high", *YES}
-            return _first(level for level in choices(option, answers, table) if level.casefold() in wanted)
+            return _good_side(subject(option, answers) or "", list(choices(option, answers, table)))
         case "groups":  # The likeliest column of sexes, and that of origins.
             ranked = [table.columns[group] for group in likely_groups(columns)]
             found = {
@@ -47,6 +44,14 @@ def suggest(option: Option, columns: list[Column], answers: Answers, table: Over
             c.name for c in columns if c.named(option.words) and not c.named(("total", *guesses.POSITION))
         ]
     return _first(column.name for word in option.words for column in columns if column.named([word]))
+
+
+def _good_side(name: str, levels: list[str]) -> str | None:
+    """Suggest nothing unless the column's name or its levels tell."""
+    if (good := wanted_level(levels, yes_is_good=False)) is not None:
+        return levels[good]
+    wanted = {"high", *YES} if more_is_better(name) else {"low", *NO} if words_of(name) & UNWANTED else ()
+    return _first(level for level in levels if level.casefold() in wanted)
 
 
 def _first(found: Iterable[str]) -> str | None:

@@ -16,6 +16,7 @@ from fairtwin._reports.charts import (
 )
 from fairtwin._reports.document import Results, Rows
 from fairtwin._reports.numbers import percent
+from fairtwin._reports.wording import blank_name
 
 MOST_GROUPS = 12
 
@@ -42,7 +43,7 @@ def distribution(entry: Results, caption: str = "") -> Chart:
     caption += undrawn(len(entry["groups"]), MOST_GROUPS)
     if bands is None:
         return Chart(rows, caption, including=())
-    missing_too = ["(missing)"] * any(mark.look == "bar blank" for one in rows for mark in one.marks)
+    missing_too = [blank_name(bands)] * any(mark.look == "bar blank" for one in rows for mark in one.marks)
     legend = list(zip(looks, bands + missing_too, strict=False))
     return Chart(rows, caption, legend=legend, write=as_percent, including=(0, 1))
 
@@ -74,6 +75,10 @@ def mediators(entries: list[Results], is_share: bool) -> Chart:
     return _estimates(
         [(", ".join(one["variables"]), one["part"], "sky") for one in entries[:MOST_ROWS]], is_share
     )
+
+
+def features(entries: list[Results]) -> Chart:
+    return _estimates([(one["variable"], one["part"], "sky") for one in entries[:MOST_ROWS]], is_share=True)
 
 
 def _estimates(bars: list[tuple[str, Results, str]], is_share: bool) -> Chart:
@@ -110,7 +115,7 @@ def rate_rows(model: Results) -> Rows:
     """A model's groups under the keys of `impact`'s tables, which the shared wording and charts read."""
     return [
         {key: group[own] for key, own in RATE_KEYS.items()}
-        | {"count": group["rows"], "excluded": group["tiny"], **group}
+        | {"count": group["rows"], "excluded": False, **group}
         | {"twins": place and group.get("selection_rate_after")}
         for place, group in enumerate(model["groups"])
     ]

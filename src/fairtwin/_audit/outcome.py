@@ -1,6 +1,5 @@
 """The outcome as a number, which end or level of it people want, and whether it is an amount."""
 
-import re
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any, Self
@@ -8,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from fairtwin._audit.study import Study
-from fairtwin._errors import FairtwinError, Phrase, listing, suggestion
+from fairtwin._errors import FairtwinError, Phrase, listing, place, suggestion
 from fairtwin._stats.selection import DIRECTIONS
+from fairtwin._stats.sides import PAY, more_is_better, wanted_level, words_of
 from fairtwin._table.labels import label, position
 
 _WORDS = {
@@ -29,7 +29,7 @@ class Outcome:
     name: str
     favourable: str  # A level, or a direction if `code` is None.
     code: float | None
-    assumed: bool
+    assumed: bool  # Nothing says which side is good, so `favourable` is only the one that is measured.
     level_values: np.ndarray | None = None
     time_unit: str | None = None
     seconds: float = 1.0  # In that unit.
@@ -40,8 +40,17 @@ class Outcome:
         if name is None or name not in study.before:
             return None
         column, values = study.schema.columns[name], study.before[name]
-        levels, assumed = study.outcome_levels, favourable is None
+        levels = study.outcome_levels
         options = levels or np.unique(values[np.isfinite(values)])
+        _refuse_impossible(study, name, values)
+        if favourable is None and not levels:
+            favourable = "high" if more_is_better(name) else None
+        elif (
+            favourable is None
+            and (good := wanted_level(list(options), yes_is_good=more_is_better(name))) is not None
+        ):
+            favourable = options[good]
+        assumed = favourable is None
         chosen = None if assumed else position(favourable, options)
         if chosen is None and not assumed and favourable not in DIRECTIONS:
             known = f"one of its levels, {listing(levels)}, or " if levels else ""
@@ -84,11 +93,27 @@ class Outcome:
         )
 
 
+def _refuse_impossible(study: Study, name: str, values: np.ndarray) -> None:
+    known, column = values[np.isfinite(values)], study.schema.columns[name]
+    if 0 < len(known) < len(values) and np.ptp(known) == 0 and (column.levels or known[0] in (0, 1)):
+        raise FairtwinError(
+            f"The outcome {name!r} holds only one value, and {len(values) - len(known):,} empty cells.",
+            "If those are the other decision, fill it in. If they are open, there is no gap to audit yet.",
+        )
+    # Where many are negative, the column is a change in pay, or pay on another scale.
+    if words_of(name) & PAY and 0 < (known < 0).sum() <= len(known) / 10 and not no_amount(name, known):
+        raise FairtwinError(
+            f"The pay in {name!r} is negative in {place(study.table, (values < 0).argmax())}.",
+            Phrase(
+                "Correct it, or if it means a missing value, set {missing_codes}.",
+                missing_codes=[label(known.min())],
+            ),
+        )
+
+
 def no_amount(name: str, values: np.ndarray) -> str | None:
     """Return what a numeric outcome seems to be, by its name or its values; None for an amount."""
-    words = set(
-        re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("%", " pct ")).lower())
-    )
+    words = words_of(name)
     if named := next((kind for kind, signs in _WORDS.items() if words & signs), None):
         return named
     values = values[np.isfinite(values)]

@@ -1,13 +1,14 @@
 """An audit's results, their opening and their page."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from fairtwin._audit import charts
 from fairtwin._audit.sections.gaps import accepted_on_the_way
 from fairtwin._limits import SMALL_GROUP
+from fairtwin._options.option import as_list, require_named
 from fairtwin._reports.document import Document, Results
 from fairtwin._reports.layout import Layout
 from fairtwin._reports.numbers import fixed, number, percent, points
@@ -33,32 +34,39 @@ class Report(Document):
     False
     """
 
-    def __init__(self, results: dict[str, Any], twins: Frame, outcome: str | None) -> None:
+    def __init__(
+        self, results: Results, shown: Results, twins: Frame, sent: list[Any], outcome: str | None
+    ) -> None:
         super().__init__(results)
-        self._twins, self._outcome = twins, outcome
+        self._shown, self._twins, self._sent, self._outcome = shown, twins, sent, outcome
 
-    def twins(self, *, outcome: bool = False) -> Frame:
-        """Return the audit's twins, as a table to have scored. They are in neither the page nor the JSON.
+    def twins(self, *, outcome: bool = False, columns: str | Sequence[str] | None = None) -> Frame:
+        """Return the twins' id and the graph's columns, to have scored. They are not in the page or the JSON.
 
         Parameters
         ----------
         outcome : bool
             Whether to keep the twins' outcome. The column of the people's own scores is always left out.
+        columns : str or list of str, optional
+            Other columns of the table that the model needs.
         """
-        return select_columns(
-            self._twins, [name for name in column_names(self._twins) if outcome or name != self._outcome]
-        )
+        require_named(as_list(columns), names := column_names(self._twins))
+        wanted = {*self._sent, *as_list(columns), *([self._outcome] if outcome else [])}
+        return select_columns(self._twins, [name for name in names if name in wanted])
 
     def _page(self) -> str:
-        return templates(self._results).page("report.html")
+        return templates(self._shown).page("report.html")
 
 
 def templates(results: Results) -> Templates:
     outcome, (baseline, *others) = results["outcome"], [one for one in results["groups"] if one["rows"]]
+    others = [one for one in others if one["share"]]
     is_share = not outcome or outcome["measure"] == "share"
     # An amount's levels and gaps are all written to one precision.
     scale = (
-        1 if is_share else max((abs(end) for end in outcome["gap"].values() if end is not None), default=1)
+        1
+        if is_share
+        else max((abs(end) for end in outcome["gap_without_strays"].values() if end is not None), default=1)
     )
     return Templates(
         "fairtwin._audit",

@@ -9,20 +9,25 @@ from threadpoolctl import threadpool_limits
 
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._audit import vendor
+from fairtwin._audit.anonymity import anonymous
 from fairtwin._audit.expected import Expectation, furthest_people
 from fairtwin._audit.outcome import Outcome
 from fairtwin._audit.report import Report, templates
-from fairtwin._audit.scoring import Rule, ask, model_columns, rule_for
+from fairtwin._audit.scoring import ask, model_columns, settled_rule
 from fairtwin._audit.sections import decisions, distributions, graphs, record, scrutiny, tradeoffs, trust
+from fairtwin._audit.sections.features import feature_parts
 from fairtwin._audit.sections.gaps import Gap, outcome_gaps
 from fairtwin._audit.sections.pay import check_unit, pay_gaps
 from fairtwin._audit.split import Causes
 from fairtwin._audit.study import Study, require_adapter
-from fairtwin._errors import FairtwinError, warn
+from fairtwin._errors import FairtwinError, Phrase, warn
 from fairtwin._options.commands import AUDIT
 from fairtwin._options.option import checked
 from fairtwin._reports.document import Results, plain
-from fairtwin._stats.clusters import warn_of_repeated_people
+from fairtwin._reports.privacy import FEWEST
+from fairtwin._reports.wording import stray_note
+from fairtwin._stats.clusters import refuse_copies, warn_of_repeated_people
+from fairtwin._stats.selection import Answers
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.selection import without
 from fairtwin._table.weights import mean
@@ -49,6 +54,7 @@ def audit(
     cluster: str | None = None,
     cost: bool | None = None,
     compare: Any = None,
+    hide_below: int = FEWEST,
 ) -> Report:
     """Measure what the protected attribute does to a table, and to a model's decisions.
 
@@ -68,7 +74,8 @@ def audit(
     twin_scores : table, optional
         The ids and scores that the same model gave to `Report.twins`. Baseline rows may be left out.
     favourable : level, "high" or "low", optional
-        The outcome or decision that people want. By default the last level, or high values.
+        The outcome or decision that people want. Unless that is plain from words such as "hired" or
+        "salary", the report gives no impact ratio and shows no cost without it.
     favourable_scores : {"high", "low"}, optional
         Which end of a numeric score is favourable, where `favourable` names a level or is the other end.
     threshold : float, optional
@@ -94,6 +101,8 @@ def audit(
         name or its values suggest a rate, a logarithm or a score.
     compare : list or dict, optional
         Up to four other graphs, or whole adapters, under which to split the gap too.
+    hide_below : int
+        The page shows no figure of a group or unit with fewer people than this.
 
     Returns
     -------
@@ -115,18 +124,27 @@ def audit(
     work = _Audit(Study(adapter, X, sample_weight, cluster), given)
     # One thread, so that the figures do not depend on the machine. These small fits gain little from more.
     with threadpool_limits(1):
-        results = work.measure()
+        results, shown_model = work.measure()
     options = {
         name: value for name, value in vars(given).items() if name not in ("adapter", "X", "title", "compare")
     }
     results = plain({**results, "record": record.record(work.study, options)})
-    say = templates(results).paragraphs
+    results = {
+        "format": FORMAT,
+        "title": str(title or "Fair twin audit"),
+        "headline": _headline(results),
+    } | results
+    shown = anonymous(results, plain(shown_model), work.hidden, hide_below)
+    say, study = templates(shown).paragraphs, work.study
     for text in say("stand_ins"):
         warn(text, "Review the graph.")
-    summary = [text for part in ("findings", "assumptions", "stand_ins", "details") for text in say(part)]
-    top = {"format": FORMAT, "title": str(title or "Fair twin audit"), "headline": _headline(results)}
-    twins = without(work.study.twins, work.score_column)
-    return Report({**top, "summary": summary, **results}, twins, work.study.plan.outcome)
+    if results["outcome"] and results["outcome"]["strays"]:
+        warn(stray_note(results["outcome"]["strays"]))
+    results["summary"] = [
+        text for part in ("findings", "assumptions", "stand_ins", "details") for text in say(part)
+    ]
+    sent = [adapter.id_column, *(name for name in study.before if name != study.plan.outcome)]
+    return Report(results, shown, without(study.twins, work.score_column), sent, study.plan.outcome)
 
 
 class _Audit:
@@ -137,6 +155,8 @@ class _Audit:
         self.given = given
         self.score_column = given.scores if isinstance(given.scores, str) else None
         study.require_both_sides()
+        if given.cluster is None:
+            refuse_copies(study.table)
         self.outcome = Outcome.of(study, given.favourable)
         self.reference = decisions.reference_code(study, given.reference)
         for name in ("unit", "tradeoffs", "compare"):
@@ -152,31 +172,44 @@ class _Audit:
                     "unit totals the cost of a remedy, which needs a numeric outcome. Omit it."
                 )
         self.ask = self.own = self.twins = self.rule = None
+        self.scored = np.ones(len(study.codes), bool)
         if given.model is not None:
-            columns = model_columns(given.model, study.table, study.adapter, given.sample_weight)
+            self.columns = columns = model_columns(
+                given.model, study.table, study.adapter, given.sample_weight
+            )
             self.own = ask(given.model, study.table, columns, "people")
             self.ask = partial(ask, given.model, columns=columns, whom="twins")
         elif given.scores is not None:
-            self.own = vendor.people_scores(study, given.scores)
+            self.own, self.scored = vendor.people_scores(study, given.scores)
             if given.twin_scores is not None:
-                self.twins = vendor.twins_scores(study, given.twin_scores, self.own, given.scores)
+                self.twins = vendor.twins_scores(
+                    study.among(self.scored), given.twin_scores, self.own, given.scores
+                )
         if self.own is not None:
-            wishes = given.favourable, given.favourable_scores, given.threshold
-            self.rule = rule = rule_for(self.own, study.weights, study.outcome_levels, *wishes)
-            if rule.assumed:
-                _warn_of_guess(rule, "favourable" if given.favourable is None else "favourable_scores")
+            self.rule = settled_rule(study.among(self.scored), self.outcome, self.own, given)
+            if self.rule.assumed:
+                option = (
+                    "favourable" if given.favourable is None and not self.own.numeric else "favourable_scores"
+                )
+                warn(
+                    "Nothing says which of the model's answers people want, so there are no impact ratios.",
+                    Phrase(f"Set {{{option}}}."),
+                )
+        known = [np.isfinite(self.outcome.values(study.before))] if self.outcome else []
+        self.hidden = study.hide(given.hide_below, self.scored, *known)
         self.rivals = graphs.rivals_of(given.compare, study)
         if study.clusters.column is None:
             unused = [name for name in study.cells if name not in study.before]
             warn_of_repeated_people(study.cells, unused, study.codes)
 
-    def measure(self) -> Results:
-        """Share the costly estimates between the sections."""
+    def measure(self) -> tuple[Results, Results | None]:
+        """Share the costly estimates between the sections. Also return the model's section for the page."""
         study, given, outcome, rule = self.study, self.given, self.outcome, self.rule
+        graph = record.graph_and_plan(study)  # This makes the fit, which the study's copies then share.
         gap = Gap(study, outcome) if outcome else None
         gaps, split = (outcome_gaps(gap), gap.split) if gap else (None, None)
         expected = cache(partial(Expectation.of, study, outcome, rule, self.ask))
-        pay = model = people = twins = by_set = by_graph = None
+        pay = model = shown = people = twins = by_set = by_graph = None
         if gap and gaps and gap.outcome.numeric and np.isfinite(gaps["gap"].value):
             pay = pay_gaps(gap, given.cost, given.unit, gaps["remaining"] and gaps["remaining"]["resolving"])
         if rule and self.own:
@@ -185,15 +218,20 @@ class _Audit:
                 twins = expected().score, expected().selected
             elif self.twins:
                 twins = rule.scores(self.twins), rule.selected(self.twins) * 1.0
-            causes = Causes.of(study, None, selected, self.score_column)
+            scored = study.among(self.scored)
+            causes = Causes.of(scored, None, selected, self.score_column)
             # Without the twins' scores, the gap can still be split among the graph's paths.
-            of_decisions = None if twins else causes.split(study, selected)
-            model = decisions.decisions(study, rule, self.own, twins, self.reference, causes, of_decisions)
+            of_decisions = None if twins else causes.split(scored, selected)
+            rates = partial(decisions.decisions, scored, rule, self.own, twins, self.reference)
+            model = rates()
+            common = causes._asdict() | self._by_asking(twins, model["flips"])
+            common |= {"parts": of_decisions and of_decisions.parts(), "unscored": (~self.scored).sum()}
+            model, shown = model | common, rates(self.hidden, given.hide_below) | common
             split = split or of_decisions
         if given.people:
             ranked = partial(furthest_people, study, given.people, expected())
             if twins and rule and self.own:
-                flips = np.abs(twins[1] - selected).round(9)
+                flips = np.abs(twins[1] - selected).round(9) * self.scored
                 people = ranked("score", twins[0] - rule.scores(self.own), flips)
             elif gap and pay:
                 people = ranked("outcome", expected().outcome - gap.y)
@@ -206,7 +244,7 @@ class _Audit:
         return {
             "rows": record.row_counts(study),
             "groups": [{**head, "share": mean(own > 0, study.weights)} for head, own in study.groups()],
-            "graph": record.graph_and_plan(study),
+            "graph": graph,
             "distributions": distributions.distributions(study),
             "outcome": gaps,
             **scrutiny.scrutiny(split, study.clusters.persons),
@@ -216,12 +254,23 @@ class _Audit:
             "tradeoffs": by_set,
             "people": people,
             "graphs": by_graph,
-        }
+        }, shown
 
+    def _by_asking(self, twins: Any, flips: Any) -> Results:
+        """What takes a model that can be called."""
+        rule, ask, own = self.rule, self.ask, self.own
+        if not (rule and ask and own):
+            return {"features": None, "flips_range": None}
 
-def _warn_of_guess(rule: Rule, option: str) -> None:
-    what = f"{rule.direction} scores are" if rule.decision is None else f"the decision {rule.decision!r} is"
-    warn(f"The audit assumes that {what} favourable.", f"Set the option {option} to confirm or correct that.")
+        def judged(answers: Answers) -> np.ndarray:
+            return np.array([rule.selected(answers), rule.scores(answers)], float)
+
+        study, share = self.study, flips["either"]["share"].value
+        features = feature_parts(
+            study, lambda rows: judged(ask(rows)), self.columns, judged(own), np.array(twins[::-1])
+        )
+        ends = graphs.flips_by_order(study, lambda rows: judged(ask(rows))[0], share) if features else None
+        return {"features": features, "flips_range": ends}
 
 
 def _headline(results: dict[str, Any]) -> dict[str, float | None]:

@@ -1,18 +1,24 @@
 """Ask a model about people, and settle which of its answers are favourable."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairtwin._errors import FairtwinError, listing, suggestion
+from fairtwin._audit.outcome import Outcome
+from fairtwin._audit.study import Study
+from fairtwin._errors import FairtwinError, listing, place, suggestion
 from fairtwin._prediction.base import Predictor
 from fairtwin._stats.selection import DIRECTIONS, Answers, Rule
+from fairtwin._stats.sides import NO, YES, more_is_better, wanted_level
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.labels import label, position
 from fairtwin._table.selection import select_columns
 from fairtwin._table.weights import quantiles
+
+_CLEAR = 3  # Standard errors.
 
 
 def model_columns(model: Any, X: Frame, adapter: Any, sample_weight: Any) -> list[str]:
@@ -55,19 +61,67 @@ def ask(model: Any, frame: Frame, columns: list[str], whom: str) -> Answers:
             f"The model must give one score or decision for each of {len(frame):,} rows, not shape "
             f"{values.shape}. From predict_proba, return the one column that matters."
         )
-    values = complete(values.ravel(), f"The model's answers for the {whom}")
+    values = complete(values.ravel(), f"The model's answers for the {whom}", frame)
     return Answers(values, None if classes is None else list(classes), probabilities)
 
 
-def complete(values: np.ndarray, what: str) -> np.ndarray:
+def complete(values: np.ndarray, what: str, table: Frame) -> np.ndarray:
     """Refuse missing and infinite answers."""
     absent = pd.isna(values) | pd.Series(values).isin([np.inf, -np.inf]).to_numpy()
     if absent.any():
         raise FairtwinError(
-            f"{what} are missing or infinite in {absent.sum():,} rows, the first being row "
-            f"{absent.argmax() + 1:,} of the table. Supply them, or leave those people out."
+            f"{what} are missing or infinite in {absent.sum():,} rows, the first being "
+            f"{place(table, absent.argmax())}. Supply them, or leave those people out."
         )
     return values
+
+
+def settled_rule(study: Study, outcome: Outcome | None, answers: Answers, given: Any) -> Rule:
+    """Return an audit's rule. It is `assumed` unless the options, the words or the outcome settle its side.
+
+    A tool's 1 may mean "release" where the outcome's 1 means "reoffended", so it cannot inherit a side.
+    """
+    favourable, side, levels = given.favourable, given.favourable_scores, study.outcome_levels
+    if favourable is None and outcome and not outcome.assumed:
+        favourable = outcome.favourable
+    own, is_tool = None, answers.classes is None
+    if len(values := sorted(pd.unique(answers.values)[:3], key=label)) == 2 and given.threshold is None:
+        if side and is_tool and {label(value).casefold() for value in values} <= YES | NO:
+            own = wanted_level(values, yes_is_good=True)
+            own = own if own is None or side == "high" else 1 - own
+        elif not side and (outcome or favourable is None):
+            own = wanted_level(
+                values, yes_is_good=isinstance(given.scores, str) and more_is_better(given.scores)
+            )
+    named = favourable is not None and not answers.numeric and position(favourable, values) is not None
+    if own is not None and (side or not named):
+        return Rule(label(values[own]))
+    rule = rule_for(answers, study.weights, levels, favourable, side, given.threshold)
+    if side or favourable is None:
+        return rule
+    if not outcome:
+        return replace(rule, assumed=rule.assumed and answers.values.astype(float).max() > 1)
+    if not is_tool or (named and label(favourable).casefold() not in YES | NO):
+        return replace(rule, assumed=False)
+    agreement = _agreement(study, outcome, rule, answers)
+    plain = given.favourable in DIRECTIONS or (given.model is not None and _is_top(rule))
+    return replace(rule, assumed=not agreement > (-_CLEAR if plain else _CLEAR))
+
+
+def _is_top(rule: Rule) -> bool:
+    return rule.direction == "high" and str(rule.decision).casefold() not in NO
+
+
+def _agreement(study: Study, outcome: Outcome, rule: Rule, answers: Answers) -> float:
+    """How clearly the favoured scores go with the good outcome within each group, in standard errors."""
+    both = pd.DataFrame({"score": rule.scores(answers), "outcome": outcome.values(study.before)})
+    both = both[study.weights > 0].dropna().rank()
+    products = (both - both.groupby(study.codes[both.index]).transform("mean")).prod(axis=1)
+    signs = [
+        -1 if end == "low" else 1
+        for end in (rule.direction if rule.decision is None else "", outcome.favourable)
+    ]
+    return np.prod(signs) * products.sum() / (np.linalg.norm(products) or 1)
 
 
 def rule_for(

@@ -4,7 +4,7 @@ With background Z and mediators W, the direct part is the gap that is left when 
 other side's Z and W. The direct and indirect parts together are what is left when it is given their Z alone.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import networkx as nx
@@ -24,7 +24,8 @@ _EXACT, _FEW_LEVELS = 0.999, 12
 class Split:
     """The gaps between the baseline and a `group`: one code, or with None all the other rows.
 
-    Rows of weight zero, or with no finite outcome, take no part.
+    Rows of weight zero, or with no finite outcome, take no part. People are alike only in known values, so
+    a row with a blank counts in the whole gap, and the rows without one stand for it in the comparisons.
     """
 
     def __init__(
@@ -40,15 +41,22 @@ class Split:
         self.is_share = bool(np.isin(y[used], (0, 1)).all())
         centred = y[used] - (np.median(y[used]) if used.any() else 0)
         scale = weights[used].mean() if used.any() else 1
-        self.sample = Sample(centred, codes[used], weights[used] / scale, sampling.take(used))
+        self.whole = Sample(centred, codes[used], weights[used] / scale, sampling.take(used))
         self.columns = {name: column.take(used) for name, column in columns.items()}
+        self.known = complete_rows(self.columns.values(), used.sum())
+        self.sample = self.whole._replace(weights=self.whole.weights * self.known)
         self.background = list(background)
         self.mediators = [name for name in columns if name not in background]
+        self._outer = self  # Where only the background must be alike, a mediator may be blank.
+        if self.mediators and not self.known.all():
+            self._outer = Split(
+                y, codes, weights, {name: columns[name] for name in background}, background, sampling
+            )
         self._transports: dict[frozenset[str], Transport] = {}
         self._gaps: dict[tuple, Figure] = {}
 
     def possible(self, group: int | None = None) -> bool:
-        sides = self.sample.codes == 0, self._members(group)
+        sides = (self.sample.codes == 0) & self.known, self._members(group) & self.known
         clusters = (int(np.count_nonzero(self.sample.sampling.totals(side))) for side in sides)
         return min(int(side.sum()) for side in sides) >= FEWEST_ROWS and min(clusters) >= FEWEST_CLUSTERS
 
@@ -64,12 +72,14 @@ class Split:
 
     def left(self, mediators: Collection[str], group: int | None = None) -> Figure:
         """The gap between people alike in the background and in these mediators."""
+        if not mediators and self._outer is not self:
+            return self._outer.left((), group)
         if (key := (frozenset(mediators), group)) not in self._gaps:
             alike = self.background or mediators
             self._gaps[key] = self.given(mediators).gap(self.target(group)) if alike else self._total(group)
         return self._gaps[key]
 
-    def parts(self, group: int | None = None) -> dict[str, Any] | None:
+    def parts(self, group: int | None = None, comparisons: int = 1) -> dict[str, Any] | None:
         if not self.possible(group):
             return None
         total, caused, direct = self._total(group), self.left((), group), self.left(self.mediators, group)
@@ -78,9 +88,11 @@ class Split:
         return {
             "total": self.estimate(total, group, None),
             "direct": self.estimate(direct, group, self.mediators),
+            "direct_adjusted": self.estimate(direct, group, self.mediators, comparisons),
             "indirect": self.estimate(caused - direct, group, self.mediators),
             "spurious": self.estimate(total - caused, group, ()),
             "unmatched": self.target(group) @ (chance > HIGHEST_CHANCE),
+            "incomplete_rows": (~self.known & (self._members(group) | (self.sample.codes == 0))).sum(),
         }
 
     def by_mediator(self, mediators: Collection[str], group: int | None = None) -> dict[str, Figure]:
@@ -122,8 +134,14 @@ class Split:
         return self.sample.codes > 0 if group is None else self.sample.codes == group
 
     def _total(self, group: int | None) -> Figure:
-        y, codes = self.sample[:2]
-        return Figure.mean(y, self.sample.shares(codes == 0)) - Figure.mean(y, self.target(group))
+        first, second = (self.whole.shares(side) for side in (self.whole.codes == 0, self._members(group)))
+        return Figure.mean(self.whole.y, first) - Figure.mean(self.whole.y, second)
+
+
+def complete_rows(columns: Iterable[Variable], rows: int) -> np.ndarray:
+    """A column that is blank throughout tells nobody apart, and so excludes nobody."""
+    known = (np.isfinite(column.values) for column in columns)
+    return np.all([np.ones(rows, bool), *(one for one in known if one.any())], axis=0)
 
 
 class Causes(NamedTuple):
@@ -137,8 +155,12 @@ class Causes(NamedTuple):
     def of(cls, study: Study, outcome: str | None, y: np.ndarray, score: str | None = None) -> Self:
         """Of the outcome, or with None of decisions that may use every feature. `score` is their column."""
         features = mediating = study.features
-        if outcome is not None:
-            graph = study.graph.to_networkx()
+        graph = study.graph.to_networkx()
+        # What comes after the outcome or the score cannot be a cause of either.
+        later = [nx.descendants(graph, name) for name in (study.plan.outcome, score) if name in graph]
+        if outcome is None:
+            features = mediating = sorted(set(features).difference(*later))
+        else:
             features = sorted(set(features) - nx.descendants(graph, outcome))
             mediating = sorted(nx.ancestors(graph, outcome))
         reached, used = study.plan.descendants, np.isfinite(y) & (study.weights > 0)

@@ -1,10 +1,11 @@
 """The people and their twins, in the forms that every part of an audit needs."""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from itertools import islice, product
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import networkx as nx
 import numpy as np
@@ -19,13 +20,14 @@ from fairtwin._errors import FairtwinError, diverted
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._graph.plan import Plan
 from fairtwin._limits import MAX_GROUPS, SMALL_GROUP
-from fairtwin._stats.clusters import Clusters, first_of_each
+from fairtwin._reports.privacy import left_out
+from fairtwin._stats.clusters import Clusters, first_of_each, weights_of
 from fairtwin._stats.design import Variable, stratified_folds
 from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.groups import unused_levels
 from fairtwin._table.labels import label
 from fairtwin._table.schema import Values
-from fairtwin._table.weights import checked_weights, mean
+from fairtwin._table.weights import mean
 
 
 def require_adapter(adapter: Any) -> None:
@@ -45,7 +47,7 @@ class Study:
         self.table, self.cells, self.sample_weight = X, to_pandas(X), sample_weight
         self.fitted_here = not hasattr(adapter, "plan_")
         self.adapter = clone(adapter) if self.fitted_here else adapter
-        weights = checked_weights(sample_weight, len(X), X)
+        weights = weights_of(X, sample_weight, adapter.missing_codes)
         if self.fitted_here:
             with diverted():  # The fit gives them.
                 self.schema, self.before, _ = learn_schema(
@@ -57,12 +59,40 @@ class Study:
         # Single precision drops the last bits, in which two scalings of the same weights differ.
         scaled = weights / mean(weights, (weights > 0) & (self.codes >= 0))
         self.all_weights = np.nan_to_num(scaled).astype(np.float32).astype(np.float64)  # They average one.
-        self.weights = self.all_weights * (self.codes >= 0)
-        self.baseline_weights = self.weights * (self.codes == 0)
-        self.other_weights = self.weights * (self.codes > 0)
+        self.weights = self.all_weights * (self.codes >= 0)  # For the figures of all groups together.
+        self.present = np.ones(len(X), bool)
         self.clusters = Clusters.of(self.cells, cluster, adapter.id_column, self.codes)
         self.sampling = self.clusters.sampling
         self.seed = int(adapter.random_state) % 2**32 if isinstance(adapter.random_state, Integral) else 0
+
+    @property
+    def baseline_weights(self) -> np.ndarray:
+        return self.weights * (self.codes == 0)
+
+    @property
+    def other_weights(self) -> np.ndarray:
+        return self.weights * (self.codes > 0)
+
+    def among(self, rows: np.ndarray) -> Self:
+        """Return the same study, and any twins that it has made, with only these rows in its figures."""
+        other = copy(self)
+        other.present, other.weights, other.all_weights = (
+            values * rows for values in (self.present, self.weights, self.all_weights)
+        )
+        return other
+
+    def hide(self, fewest: int, *measured: np.ndarray) -> list[str]:
+        """Return the groups that have too few people in any of these sets of rows to be shown.
+
+        If they are that few together, they leave the totals, from which their figures could be subtracted.
+        """
+        cells = {frozenset[str](): np.where(self.codes > 0, 0, -1), frozenset(["group"]): self.codes}
+        hidden = np.zeros(len(self.codes), bool)
+        for rows in (self.weights > 0, *measured):
+            rows = rows & (self.weights > 0)
+            hidden |= rows & (self.clusters.company(self.codes, rows) < fewest)
+            self.weights = self.weights * ~left_out(cells, rows, self.clusters.company, fewest)
+        return [self.names[code] for code in np.unique(self.codes[hidden])]
 
     def require_both_sides(self) -> None:
         if not (self.baseline_weights.any() and self.other_weights.any()):
@@ -147,10 +177,10 @@ class Study:
     def groups(self) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
         """Yield each group's heading in a table of results, and weights that are zero outside it."""
         for code, name in enumerate(self.names):
-            yield self.heading(name, self.codes == code), self.weights * (self.codes == code)
+            yield self.heading(name, self.codes == code), self.all_weights * (self.codes == code)
 
     def heading(self, group: str, members: np.ndarray) -> dict[str, Any]:
-        people = self.clusters.count(members)
+        people = self.clusters.count(members := members & self.present)
         return {"group": group, "rows": int(members.sum()), "people": people, "small": people < SMALL_GROUP}
 
     def column(self, name: str) -> Variable:

@@ -1,7 +1,7 @@
 """Scores from a model that we cannot call, matched to the table's rows by id."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,31 +11,50 @@ from fairtwin._audit.scoring import complete
 from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError, listing, suggestion, warn
 from fairtwin._files.source import fold
-from fairtwin._options.option import require_named
+from fairtwin._options.option import as_list, require_named
 from fairtwin._stats.selection import Answers
 from fairtwin._table.frames import to_pandas
 from fairtwin._table.labels import label
 
 
-def people_scores(study: Study, scores: Any) -> Answers:
-    """Read the people's own scores from a column of the table, or from a table of ids and scores."""
+def people_scores(study: Study, scores: Any) -> tuple[Answers, np.ndarray]:
+    """Read the people's own scores from a column of the table, or from a table of ids and scores.
+
+    Also return who has one. The others are lent somebody's, which no figure may count.
+    """
     if isinstance(scores, str):
         require_named([scores], list(study.cells.columns))
-        return Answers(complete(study.cells[scores].to_numpy(object), f"The scores in {scores!r}"))
-    return Answers(
-        complete(_by_id(study, scores, "scores", None, np.ones(len(study.codes), bool))[0], "The scores")
-    )
+        values = _uncoded(study, study.cells[scores])
+    else:
+        values = _by_id(study, scores, "scores", None, np.ones(len(study.codes), bool))[0]
+    scored = pd.notna(values)
+    distinct = pd.unique(values[scored])
+    if len(distinct) == 1 and not scored.all():
+        raise FairtwinError(
+            f"The scores hold only {label(distinct[0])!r}, and {(~scored).sum():,} empty cells.",
+            "If those are the other decision, fill it in. If they are open, there is no gap to audit yet.",
+        )
+    lent = np.where(scored, values, values[scored.argmax()])
+    return Answers(complete(lent, "The scores", study.table)), scored
+
+
+def _uncoded(study: Study, cells: pd.Series) -> np.ndarray:
+    """Blank text, and a code that means missing in every column, is no score."""
+    codes = () if isinstance(study.adapter.missing_codes, Mapping) else as_list(study.adapter.missing_codes)
+    cells = cells.astype(object)
+    return cells.mask(cells.isin([*codes, *map(label, codes), ""])).to_numpy(object)
 
 
 def twins_scores(study: Study, scores: Any, own: Answers, named: Any) -> Answers:
     """Read the twins' scores. Whoever is their own twin keeps their own score."""
-    moved = study.codes > 0
+    moved = (study.codes > 0) & study.present
     values, found = _by_id(study, scores, "twin_scores", named, moved)
-    twins = Answers(complete(np.where(moved, values, own.values), "The twins' scores"))
+    twins = Answers(complete(np.where(moved, values, own.values), "The twins' scores", study.table))
     if own.numeric != twins.numeric:
         raise FairtwinError(
             "Of scores and twin_scores, one holds only numbers and one has text. Make them alike."
         )
+    found &= study.present
     if differ := sum(
         label(a) != label(b) for a, b in zip(values[found & ~moved], own.values[found & ~moved], strict=True)
     ):
@@ -83,13 +102,15 @@ def _by_id(
     if id_column is None:
         raise FairtwinError(f"{argument} are matched to people by id. Name the adapter's id_column.")
     ids, sent_ids = _ids(cells, id_column, "the table"), _ids(sent, id_column, argument)
+    # An id that starts like a formula was sent with an apostrophe in front.
+    sent_ids = sent_ids.where(sent_ids.isin(ids), sent_ids.map(lambda one: one.removeprefix("'")))
     places = sent_ids.get_indexer(ids)
     strangers = sent_ids.difference(ids)
     if len(strangers) and len(strangers) < len(sent_ids):
         warn(
             f"{len(strangers):,} ids in {argument} are not in the table, so unused: {listing(strangers, 3)}."
         )
-    values = sent[score_column(list(sent), id_column, list(cells), named)].to_numpy(object)
+    values = _uncoded(study, sent[score_column(list(sent), id_column, list(cells), named)])
     if len(absent := ids[needed & (places < 0)]):
         raise FairtwinError(
             f"{argument} has no row for {len(absent):,} of the table's ids: {listing(absent)}. Ask for those "

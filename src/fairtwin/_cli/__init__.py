@@ -68,9 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _system_message(error: OSError) -> str:
     cause = os.strerror(error.errno) if error.errno else str(error)
     if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
-        return (
-            f"Writing failed: {cause}. Make room in the output's folder and the temporary one, and try again."
-        )
+        what = f"Writing {error.filename}" if error.filename else "Writing"
+        return f"{what} failed: {cause}. Make room in its folder and the temporary one, and try again."
     return f"{cause}: {error.filename}" if error.filename else cause
 
 

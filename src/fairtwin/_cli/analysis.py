@@ -13,7 +13,7 @@ from fairtwin._cli.inputs import arguments_for, needs_of, read_table, typed_grou
 from fairtwin._errors import FairtwinError, listing, suggestion
 from fairtwin._files.table import Needs, Table
 from fairtwin._graph.graph import CausalGraph
-from fairtwin._options.option import as_list
+from fairtwin._options.option import as_list, require_named
 
 
 class Analysis(NamedTuple):
@@ -62,7 +62,9 @@ def _require_level(table: Table, name: str, level: Any) -> None:
 
 
 @contextmanager
-def open_analysis(options: Options, used: Collection[str] = (), *, plain: bool = False) -> Iterator[Analysis]:
+def open_analysis(
+    options: Options, used: Collection[str] = (), *, plain: bool = False, scores: str | None = None
+) -> Iterator[Analysis]:
     """Open the table, with the command's own `used` columns.
 
     A `plain` adapter makes the same twins, and spares the import of scikit-learn.
@@ -71,7 +73,10 @@ def open_analysis(options: Options, used: Collection[str] = (), *, plain: bool =
     adapter, needs = (_saved if options.adapter else _new)(options, kind, used)
     # Ids are expected to repeat where the user has said that rows come in clusters.
     needs = replace(needs, key=None if options.cluster else adapter.id_column)
+    # The adapter knows the missing codes of its own columns only.
+    needs = replace(needs, blanked=[name for name in (scores, options.sample_weight) if name])
     with read_table(options.table, options, needs) as table:
+        require_named(filter(None, options.missing_codes or ()), table.names)
         if not options.adapter:
             variables = Settings(adapter.get_params(deep=False)).variables
             typed = arguments_for(kind, options, table, variables)
@@ -96,8 +101,7 @@ def _new(options: Options, kind: type[Adapter], used: Collection[str]) -> tuple[
         "graph": graph,
         "protected": options.protected[0] if len(options.protected) == 1 else options.protected,
         "learner": options.learner and _learner(options.learner, graph),
-        "missing_codes": {name: codes for name, codes in (options.missing_codes or {}).items() if name}
-        or None,
+        "missing_codes": None,  # They are set once the table is open, in its own types.
         "random_state": options.seed,
     }
     adapter = kind(**{name: value for name, value in settings.items() if value is not None})
@@ -132,5 +136,6 @@ def _saved(options: Options, kind: type[Adapter], used: Collection[str]) -> tupl
         optional=as_list(plan.outcome),
         model_times={name: column.time_type for name, column in columns.items() if column.time_type},
         model_levels={name: plan.levels.get(name) for name in plan.kinds},
-        missing_codes={name: as_list(found) for name, found in by_column.items() if found is not None},
+        missing_codes={name: as_list(found) for name, found in by_column.items() if found is not None}
+        | {name: found for name, found in needs.missing_codes.items() if name not in plan.kinds and name},
     )

@@ -22,6 +22,11 @@ DECISIONS = (
     *("accepted", "rejected", "selected", "approval", "promoted", "recid"),
 )
 VERDICTS = ("action", "decision", "outcome", "result", "disposition")  # Of several levels.
+LATER = (
+    *("after", "later", "subsequent", "followup", "offer", "offered", "interviewed", "shortlisted", "passed"),
+    *("performance", "retained", "attrition", "churn", "repaid", "defaulted", "reoffended", "rearrested"),
+)
+EARLIER = ("prior", "priors", "previous", "past", "expected")
 PAY = ("salary", "pay", "wage", "income", "compensation", "wages", "earnings", "payrate", "comp")
 EXTRA_PAY = ("bonus", "commission", "overtime")
 NAMES = ("name", "surname", "email", "phone", "fullname", "firstname", "lastname")
@@ -139,7 +144,7 @@ def likely_ids(columns: list[Column], first: Column) -> list[str]:
 
 
 def likely_tiers(
-    columns: list[Column], protected: list[str], outcome: str | None, ids: list[str]
+    columns: list[Column], protected: list[str], outcome: str | None, ids: list[str], *, scored: bool
 ) -> tuple[list[list[str]], dict[str, str]]:
     """Return four tiers, and the reason for each column that is in none.
 
@@ -148,8 +153,14 @@ def likely_tiers(
     groups = [column for column in columns if column.name in protected]
     result = next((column for column in columns if column.name == outcome), None)
     tiers, reasons = [[], [], [], [outcome] if outcome else []], {}
+    # A tool's score comes before whatever was decided, and before how that turned out.
+    lends = any(column.named(["loan", "applicant", "credit"]) for column in columns)
+    later = {c.name for c in columns if c.named((*DECISIONS, *VERDICTS, *LATER, *(() if lends else PAY)))}
     for column in (column for column in columns if column is not result):
-        if column not in groups and (reason := _why_left_out(column, result, groups, ids)):
+        reason = _why_left_out(column, result, groups, ids)
+        if scored and column.name in later and not column.named(EARLIER):
+            reason = reason or "it may come after the score"
+        if column not in groups and reason:
             reasons[column.name] = reason
         else:
             tiers[0 if column in groups or column.named(BACKGROUND) else 1 + column.named(POSITION)].append(

@@ -29,7 +29,7 @@ def read_scores(option: str, key: str, audited: Sequence[str], options: Options)
             return layout, score_column(table.names, key, audited, str(options.scores))
 
     def read(layout: Layout) -> tuple[pa.Table, list[str | Phrase]]:
-        needs = Needs(used=[name], labels=[key], missing_codes={None: codes.get(None, ())})
+        needs = Needs(used=[name], labels=[key], missing_codes={None: codes.get(None, ())}, blanked=[name])
         with open_table(path, layout, needs) as table:
             return table.whole().frame.select([key, name]), table.notes
 

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from fairtwin._errors import FairtwinError, Phrase
 from fairtwin._files.parsing import compact_width, read_moments
+from fairtwin._files.source import hush_readers
 from fairtwin._files.survey import NUMBER_SHAPES, Survey
 from fairtwin._table.kinds import MOSTLY
 
@@ -53,8 +53,8 @@ def likely_formats(survey: Survey) -> list[str]:
     if not set(survey.counts) & set(WRITTEN_OUT):
         return []
     texts = survey.texts()
-    with warnings.catch_warnings(action="ignore"):  # pandas remarks on an order that cannot be right.
-        guesses = {guess_datetime_format(text, first) for text in texts[:12] for first in (True, False)}
+    hush_readers()
+    guesses = {guess_datetime_format(text, first) for text in texts[:12] for first in (True, False)}
     readings: dict[bytes, str] = {}
     for guess in sorted({*filter(None, guesses), *_KNOWN_FORMATS}):
         if not re.match("%Y.%d|.*%Z", guess) and (guess in _KNOWN_FORMATS or "%Y" in guess):

@@ -1,6 +1,7 @@
 """What every kind of table file offers, and how its header is found."""
 
 import unicodedata
+import warnings
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -44,6 +45,7 @@ class Needs:
     model_levels: Mapping[str, Any] = field(default_factory=dict)  # A saved model's; None for a quantity.
     missing_codes: Mapping[str | None, Sequence[Any]] = field(default_factory=dict)  # None: every column.
     model_times: Mapping[str, str] = field(default_factory=dict)  # Its dates, times and durations, by type.
+    blanked: Collection[str] = ()  # Their missing codes are read as empty cells, even those that are numbers.
     key: str | None = None  # The label that should differ from row to row.
 
 
@@ -92,6 +94,14 @@ def explained(label: str, form: str, remedy: str = "", encoding: str | None = No
             ) from None
         cause = " ".join(str(error).split())[:300].rstrip(".")
         raise FairtwinError(f"{label} cannot be read as {form}: {cause}.", remedy) from None
+
+
+def hush_readers() -> None:
+    """Other libraries remark on styles, encodings and orders of dates, which we check or don't read.
+
+    The filter stays, because `catch_warnings` could not take it back safely while other threads run.
+    """
+    warnings.filterwarnings("ignore", module=r"(openpyxl|pyreadstat|fairtwin\._files)\b")
 
 
 def fold(name: str) -> str:

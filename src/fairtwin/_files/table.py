@@ -148,6 +148,15 @@ class Table:
         frame = (
             pa.table({name: self._values(cells, name) for name in self.names}) if self._spellers else cells
         )
+        for name in self._needs.blanked:
+            codes = [
+                self.level(name, code)
+                for key in (None, name)
+                for code in self._needs.missing_codes.get(key, ())
+            ]
+            if codes:
+                coded = frame[name].to_pandas().isin(codes).to_numpy()
+                frame = frame.set_column(self.names.index(name), name, pc.if_else(coded, None, frame[name]))
         # The library would take a copy of a column in use for one that stays as it is.
         copies = [name for name, first in self.repeats.items() if first in self._needs.used]
         return Chunk(cells, frame.drop_columns(copies))

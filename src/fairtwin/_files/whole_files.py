@@ -1,7 +1,6 @@
 """Formats that declare their types and are read whole: Feather, Stata, SPSS and SAS."""
 
 import codecs
-import warnings
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,15 +11,13 @@ import pyarrow as pa
 from pyarrow import feather
 
 from fairtwin._files.formats import ARROW
-from fairtwin._files.source import CHUNK_ROWS, Source, explained, gathered
+from fairtwin._files.source import CHUNK_ROWS, Source, explained, gathered, hush_readers
 
 
 def open_whole(path: Path, label: str, encoding: str | None) -> Source:
     suffix = path.suffix.lower()
-    with (
-        explained(label, f"a {suffix} file", "Save it again, or as .csv or .parquet.", encoding),
-        warnings.catch_warnings(action="ignore"),  # About the file's encoding and the library's future.
-    ):
+    hush_readers()
+    with explained(label, f"a {suffix} file", "Save it again, or as .csv or .parquet.", encoding):
         table = feather.read_table(path) if suffix in ARROW else _from_statistics(str(path), suffix, encoding)
     plain = pa.schema([field.with_type(_without_views(field.type)) for field in table.schema])
     table = table.cast(plain.with_metadata(table.schema.metadata or {})).unify_dictionaries()

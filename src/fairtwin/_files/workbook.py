@@ -3,7 +3,6 @@
 import datetime as dt
 import io
 import re
-import warnings
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
@@ -26,6 +25,7 @@ from fairtwin._files.source import (
     explained,
     find_header,
     header_notes,
+    hush_readers,
     text_table,
 )
 from fairtwin._files.text import as_text
@@ -71,10 +71,8 @@ class _Reader(ExcelReader):
 
 
 def open_workbook(path: Path, label: str, layout: Layout, wanted: Collection[str]) -> Source:
-    with (
-        explained(label, "a workbook", "Save it again as .xlsx, without a password."),
-        warnings.catch_warnings(action="ignore"),  # About styles and extensions, which we don't read.
-    ):
+    hush_readers()
+    with explained(label, "a workbook", "Save it again as .xlsx, without a password."):
         reader = _Reader(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
         reader.read()
         for sheet in reader.wb.worksheets:

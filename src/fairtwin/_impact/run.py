@@ -8,18 +8,27 @@ import numpy as np
 
 from fairtwin import __version__
 from fairtwin._errors import Choice, FairtwinError, Phrase, listing, suggestion, warn
-from fairtwin._limits import TINY_GROUP
+from fairtwin._impact.inferred import read_probabilities
+from fairtwin._impact.tables import Tables
 from fairtwin._options.commands import IMPACT
 from fairtwin._options.option import checked
 from fairtwin._reports.document import Document, Results, plain, table_hash
+from fairtwin._reports.privacy import FEWEST
 from fairtwin._reports.rendering import Templates
-from fairtwin._stats.clusters import Clusters, heavy_weights, warn_of_repeated_people
-from fairtwin._stats.selection import DIRECTIONS, NO, YES, Answers, Rule, compare_rates
+from fairtwin._stats.clusters import (
+    Clusters,
+    heavy_weights,
+    refuse_copies,
+    warn_of_repeated_people,
+    weights_of,
+)
+from fairtwin._stats.selection import DIRECTIONS, Answers, Rule
+from fairtwin._stats.sides import NO, UNWANTED, YES, wanted_level, words_of
 from fairtwin._table.cells import factorize
 from fairtwin._table.frames import Frame, column_names, to_pandas
 from fairtwin._table.groups import Groups, cells_of, read_column
 from fairtwin._table.labels import position
-from fairtwin._table.weights import checked_weights, quantiles
+from fairtwin._table.weights import quantiles
 
 FORMAT = 1
 MOST_COLUMNS, _MOST_DECISIONS = 4, 20
@@ -27,21 +36,33 @@ _UNKNOWN = ("unknown", "declin", "prefer not", "not stated", "not specified", "u
 
 
 class ImpactReport(Document):
-    """What `impact` returns. It shows itself in a notebook, and `str` gives its opening sentences."""
+    """What `impact` returns. It shows itself in a notebook, and `str` gives its opening sentences.
+
+    The page and those sentences hide the rates of a few people. The dictionary and the JSON hide nothing.
+    """
+
+    def __init__(self, results: Results, shown: Results) -> None:
+        self._shown = results | shown
+        self._shown["summary"] = Templates("fairtwin._impact", **self._shown).paragraphs("summary")
+        super().__init__({"summary": self._shown["summary"], **results})
 
     def _page(self) -> str:
-        return Templates("fairtwin._impact", **self._results).page("impact.html")
+        return Templates("fairtwin._impact", **self._shown).page("impact.html")
 
 
 def impact(
     table: Frame,
     *,
-    groups: str | Sequence[str],
+    groups: str | Sequence[str] | None = None,
+    probabilities: Sequence[str] | None = None,
     selected: str | None = None,
     scores: str | None = None,
     favourable: Any = None,
     threshold: float | None = None,
-    min_share: float = 0.02,
+    blank_decisions: str | None = None,
+    min_share: float = 0.0,
+    min_share_reason: str | None = None,
+    hide_below: int = FEWEST,
     missing_codes: Any = None,
     cluster: str | None = None,
     sample_weight: Any = None,
@@ -52,8 +73,10 @@ def impact(
     Parameters
     ----------
     table : pandas, Polars or Arrow table
-    groups : str or list of str
+    groups : str or list of str, optional
         Up to four columns, such as sex and race. Each gets a table, and so does each combination.
+    probabilities : list of str, optional
+        Or, where groups are only inferred, the columns with each person's probability of being in each.
     selected : str, optional
         The column of decisions.
     scores : str, optional
@@ -63,8 +86,14 @@ def impact(
         (the default) or "low".
     threshold : float, optional
         Select at this score or a more favourable one, in place of the median.
+    blank_decisions : {"opposite", "undecided"}, optional
+        What an empty decision means. It must be said if the column has only one value beside them.
     min_share : float
-        A category with a smaller share of the rows is shown, but is never the one compared against.
+        A category with a smaller share of the known rows is shown, but is never the one compared against.
+    min_share_reason : str, optional
+        Why such categories are set aside, for the page.
+    hide_below : int
+        The page shows no rate of fewer people than this.
     missing_codes : value, list, or dict of them by column, optional
         Cells that mean unknown, such as "Declined". Empty cells always do.
     cluster : str, optional
@@ -84,37 +113,44 @@ def impact(
     >>> [(row["group"], row["count"], row["ratio"]["value"]) for row in rows]
     [('F', 50, 0.5), ('M', 50, 1.0)]
     """
-    names, column = checked(IMPACT, locals(), column_names(table)).groups, str(selected or scores)
-    if len(names) > MOST_COLUMNS or len({*names, column}) <= len(names):
+    given, column = checked(IMPACT, locals(), column_names(table)), str(selected or scores)
+    names = given.groups or given.probabilities
+    if len(given.groups) > MOST_COLUMNS or len({*names, column}) <= len(names):
         raise FairtwinError(
             Phrase("{groups} must name 1 to {} different columns, other than {!r}.", MOST_COLUMNS, column)
+            if given.groups
+            else Phrase("{probabilities} must name different columns, other than {!r}.", column)
         )
-    cells, weights = to_pandas(table), checked_weights(sample_weight, len(table), table)
-    categories = [_category(table, name, missing_codes) for name in names]
+    cells, weights = to_pandas(table), weights_of(table, sample_weight, missing_codes)
+    categories = [_category(table, name, missing_codes) for name in given.groups]
     if scores is None:
-        chosen, rule = _decisions(table, column, missing_codes, favourable)
+        chosen, rule = _decisions(table, column, missing_codes, favourable, blank_decisions)
     else:
-        chosen, rule = _beyond(
-            read_column(table, column, missing_codes, "continuous")[1], weights, favourable, threshold
-        )
+        values = read_column(table, column, missing_codes, "continuous")[1]
+        chosen, rule = _beyond(column, values, weights, favourable, threshold)
     _require_values(column, np.isfinite(chosen))
     sets = [
         Groups.crossed(among) for size in range(len(names)) for among in combinations(categories, size + 1)
     ]
-    clusters = Clusters.of(cells, cluster, None, sets[-1].codes)
-    heavy_weights(weights, sets[0].codes, sets[0].labels)
+    chances = {} if sets else read_probabilities(table, names, missing_codes)
+    codes = sets[0].codes if sets else np.argmax(list(chances.values()), axis=0)
+    clusters = Clusters.of(cells, cluster, None, sets[-1].codes if sets else codes)
+    heavy_weights(weights, codes, sets[0].labels if sets else list(chances))
     if cluster is None:
-        warn_of_repeated_people(
-            cells, [name for name in cells if name not in (*names, column)], sets[0].codes
-        )
+        refuse_copies(table)
+        warn_of_repeated_people(cells, [name for name in cells if name not in (*names, column)], codes)
+    tables = Tables(sets, chances, chosen, weights, clusters, min_share)
     people = clusters.count(np.ones(len(cells)))
     results = {
         "format": FORMAT,
         "title": str(title or "Selection rates and impact ratios"),
         "rule": {"column": column, **vars(rule)},
         "min_share": min_share,
+        "min_share_reason": min_share_reason,
+        "hide_below": hide_below,
+        "inferred": not sets,
         "rows": {"total": len(cells), "people": people, "undecided": np.isnan(chosen).sum()},
-        "tables": [_table(one, chosen, weights, clusters, min_share, len(sets)) for one in sets],
+        "tables": tables.whole,
         "record": {
             "data_sha256": table_hash(cells),
             "cluster": cluster,
@@ -122,10 +158,7 @@ def impact(
             "version": __version__,
         },
     }
-    results = plain(results)
-    return ImpactReport(
-        {"summary": Templates("fairtwin._impact", **results).paragraphs("summary"), **results}
-    )
+    return ImpactReport(plain(results), plain(tables.shown(hide_below)))
 
 
 def _require_values(name: str, known: np.ndarray) -> None:
@@ -144,7 +177,9 @@ def _category(table: Frame, name: str, missing_codes: Any) -> Groups:
     return found
 
 
-def _decisions(table: Frame, name: str, missing_codes: Any, favourable: Any) -> tuple[np.ndarray, Rule]:
+def _decisions(
+    table: Frame, name: str, missing_codes: Any, favourable: Any, blanks: str | None
+) -> tuple[np.ndarray, Rule]:
     """Return 1 for the selected, 0 for the rest, and NaN where there is no decision."""
     if (distinct := len(factorize(cells_of(table, name, missing_codes)[0])[1])) > _MOST_DECISIONS:
         raise FairtwinError(
@@ -153,63 +188,42 @@ def _decisions(table: Frame, name: str, missing_codes: Any, favourable: Any) -> 
         )
     found = Groups.read(table, name, missing_codes)
     _require_values(name, found.codes >= 0)
-    levels, blank = found.labels, np.where(found.codes < 0, np.nan, 0)
-    folded = [level.casefold() for level in levels]
+    levels, codes = found.labels, found.codes
+    if (codes < 0).any() and len(np.unique(codes)) == 2:
+        if blanks is None:
+            ways = (
+                Phrase("{blank_decisions}", blank_decisions=Choice(way)) for way in ("opposite", "undecided")
+            )
+            raise FairtwinError(
+                f"Column {name!r} holds only {levels[codes.max()]!r} and {(codes < 0).sum():,} empty cells.",
+                Phrase("If those are the other decision, set {}. If they are still open, set {}.", *ways),
+            )
+    elif blanks == "opposite" and (codes < 0).any():
+        raise FairtwinError(Phrase("Column {!r} has both decisions. Omit {blank_decisions}.", name))
+    blank = np.where((codes < 0) & (blanks != "opposite"), np.nan, 0)
     if favourable is not None:
         chosen = position(favourable, levels)
-    elif len(levels) == 1 and folded[0] in NO:
-        return blank, Rule(f"not {levels[0]}")
     else:
-        yes = [place for place, level in enumerate(folded) if level in YES]
-        # Among 1 and 2, the 1 may mean either.
-        clear = len(yes) == 1 and len(levels) <= 2 and ("1" not in folded or set(folded) <= {"0", "1"})
-        chosen = yes[0] if clear else None
+        chosen = wanted_level(levels, yes_is_good=not words_of(name) & UNWANTED)
+    # The one value may be the refusal, as in a column "hired" of "no" or a column "rejected" of "yes".
+    refusals = UNWANTED | (YES if words_of(name) & UNWANTED else NO)
+    if chosen is None and len(levels) == 1 and levels[0].casefold() in refusals:
+        return blank + (codes < 0), Rule(f"not {levels[0]}")
     if chosen is None:
         raise FairtwinError(
             Phrase("Say with {favourable} which value of {!r} means selected: {}.", name, listing(levels)),
             suggestion(favourable, levels).strip() if favourable is not None else "",
         )
-    return blank + (found.codes == chosen), Rule(levels[chosen], assumed=favourable is None)
+    return blank + (codes == chosen), Rule(levels[chosen], assumed=favourable is None)
 
 
 def _beyond(
-    scores: np.ndarray, weights: np.ndarray, favourable: Any, threshold: Any
+    name: str, scores: np.ndarray, weights: np.ndarray, favourable: Any, threshold: Any
 ) -> tuple[np.ndarray, Rule]:
     """Return whether each score is beyond the cut, as `_decisions` does."""
-    if favourable not in (None, *DIRECTIONS):
+    if favourable not in DIRECTIONS and (favourable is not None or words_of(name) & UNWANTED):
         sides = (Phrase("{favourable}", favourable=Choice(side)) for side in DIRECTIONS)
-        raise FairtwinError(Phrase("For scores, set {} or {}, not {!r}.", *sides, favourable))
+        raise FairtwinError(Phrase("Say which scores in {!r} are the good ones: set {} or {}.", name, *sides))
     cut = quantiles(scores, weights, [0.5])[0] if threshold is None else threshold
     rule = Rule(None, favourable or "high", float(cut), threshold is None, assumed=favourable is None)
     return np.where(np.isnan(scores), np.nan, rule.selected(Answers(scores))), rule
-
-
-def _table(
-    groups: Groups,
-    selected: np.ndarray,
-    weights: np.ndarray,
-    clusters: Clusters,
-    min_share: float,
-    tables: int,
-) -> Results:
-    """A table counts everybody whose own columns are known, whatever the other columns lack."""
-    counted, labels = np.isfinite(selected), groups.labels
-    codes = np.where(counted, groups.codes, -1)
-    shares = np.bincount(codes + 1, weights, len(labels) + 1)[1:] / weights[counted].sum()
-    large = (shares >= min_share) & (shares > 0)
-    rates = compare_rates(selected, codes, weights, clusters.sampling, large, tables=tables)
-    rows = [
-        {
-            "group": labels[code],
-            "levels": groups.levels[code],
-            "count": (codes == code).sum(),
-            "people": (people := clusters.count(codes == code)),
-            "share": shares[code],
-            "excluded": not large[code] and large.sum() > 1,
-            "small": people < TINY_GROUP,
-            **figures,
-        }
-        for code, figures in enumerate(rates.groups)
-    ]
-    table = {"by": groups.names, "reference": labels[rates.reference], "rows": rows}
-    return table | {"unknown": (counted & (codes < 0)).sum(), "comparisons": rates.comparisons}

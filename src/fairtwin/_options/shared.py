@@ -96,6 +96,14 @@ KINDS = Option(
 MISSING_CODES = Option(
     "missing_codes", "either", "text or a number that means a missing value", "Counts as missing"
 )
+HIDE_BELOW = Option(
+    "hide_below",
+    "integer",
+    "so that nobody is recognised (default 5)",
+    "Hide groups smaller than",
+    least=1,
+    nullable=False,
+)
 SEED = Option("seed", "integer", "seed of every random choice (default 0)", least=0)
 THREADS = Option("n_jobs", "integer", "threads to use (default: all cores)")
 

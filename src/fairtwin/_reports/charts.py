@@ -12,6 +12,12 @@ _PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#
 _SHADES = ("#CCDFF1", "#A5CDE3", "#72B2D8", "#4695C8", "#2474B7", "#0B549F", "#08356F")
 HUES = ("blue", "orange", "green", "pink", "sky", "red", "yellow", "grey")
 COLOURS = dict(zip(HUES, _PALETTE, strict=True)) | {f"s{place}": one for place, one in enumerate(_SHADES)}
+_TONES = ("", "-dark", "-light")  # For the second and third round of hues.
+COLOURS |= {
+    hue + tone: "#" + bytes((2 * part + 3 * towards) // 5 for part in bytes.fromhex(COLOURS[hue][1:])).hex()
+    for tone, towards in zip(_TONES[1:], (0, 255), strict=True)
+    for hue in HUES
+}
 COLOURS |= {"faint": "#DDE2E6", "blank": "#FFFFFF"}
 MOST_ROWS = 30  # Of groups, units or variables in one chart. Its caption counts any others.
 _MOST_STEPS = 4
@@ -48,7 +54,7 @@ def stacked(looks: Sequence[str], sizes: Sequence[float]) -> list[Mark]:
 def palette(count: int, *, ordered: bool = False) -> list[str]:
     if ordered and count <= len(_SHADES):
         return [f"s{place * (len(_SHADES) - 1) // max(count - 1, 1)}" for place in range(count)]
-    return [HUES[place % len(HUES)] for place in range(count)]
+    return [HUES[place % len(HUES)] + _TONES[place // len(HUES) % len(_TONES)] for place in range(count)]
 
 
 def largest(groups: Sequence[dict[str, Any]], most: int = MOST_ROWS) -> list[dict[str, Any]]:
@@ -106,7 +112,10 @@ class Chart:
 
 def rate_chart(groups: Sequence[dict[str, Any]], caption: str = "Selection rate") -> Chart:
     """Each group's rate, from the rows of `impact`'s tables, and that of its `twins` if it has any."""
-    present, rows = [group | {"rows": group["count"]} for group in groups if group["count"]], []
+    present, rows = (
+        [group | {"rows": group["count"]} for group in groups if group["rate"]["value"] is not None],
+        [],
+    )
     for group in largest(present):
         rows.append(
             Row(group["group"], estimate_marks(group["rate"], "bar grey" if group["excluded"] else "bar sky"))

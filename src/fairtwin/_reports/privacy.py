@@ -1,6 +1,7 @@
-"""The one rule for which of a breakdown's cells a page may show."""
+"""What a page may show: no figure of a few people, and no total from which one can be subtracted."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from itertools import permutations
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,3 +33,25 @@ def shown(
             hidden.add(name)
             rest = rest + counts[name]
     return [name for name in counts if name not in hidden]
+
+
+def left_out(
+    tables: Mapping[frozenset[str], np.ndarray],
+    counted: np.ndarray,
+    company: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    fewest: int,
+) -> np.ndarray:
+    """Mark the rows to leave out of tables that are each other's totals, where `shown` would hide too much.
+
+    Two people of a third sex would otherwise cost a page its figures for women. `tables` give each row's
+    cell, or -1, by the columns that they cross. `company` counts the marked people in each row's cell.
+    """
+    kept, before = counted.copy(), -1
+    while before != (before := kept.sum()):
+        large = {
+            columns: (codes >= 0) & (company(codes, kept) >= fewest) for columns, codes in tables.items()
+        }
+        for coarse, fine in permutations(tables, 2):
+            if coarse < fine and (rest := kept & large[coarse] & ~large[fine]).any():
+                kept &= ~rest | (company(tables[coarse], rest) >= fewest)
+    return counted & ~kept

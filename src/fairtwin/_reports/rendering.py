@@ -49,7 +49,7 @@ def _environment(package: str) -> Environment:
         extensions=["jinja2.ext.do"],
     )
     found.globals |= HELPERS | {"colours": COLOURS, "rate_chart": rate_chart}
-    found.filters |= {"isolated": wording.isolated, "quoted": wording.quoted}
+    found.filters |= {"isolated": wording.isolated, "quoted": wording.quoted, "percent": numbers.percent}
     return found
 
 

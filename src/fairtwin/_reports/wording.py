@@ -79,24 +79,41 @@ def selection_rule(rule: Mapping[str, Any]) -> str:
     return f"the score is {cut} or {'more' if rule['direction'] == 'high' else 'less'}"
 
 
+def worst(rows: Sequence[Mapping[str, Any]]) -> float:
+    """The lowest ratio that chance cannot explain in a table of rates, or else 1."""
+    return min((row["finding"]["ratio"]["value"] for row in rows if row["finding"]), default=1)
+
+
 def lowest_ratio(lead: str, rows: Sequence[Mapping[str, Any]], reference: str, several: bool) -> str:
     """Tell of the lowest impact ratio among a table of rates, which may be one of `several` comparisons."""
-    against = next(row for row in rows if row["group"] == reference)
-    rated = [row for row in rows if row is not against and row["ratio"]["value"] is not None]
+    by_name = {row["group"]: row for row in rows}
+    rated = [row for row in rows if row["group"] != reference and row["ratio"]["value"] is not None]
     if not rated:
-        nobody = against["rate"]["value"] == 0
-        why = f"nobody in {quoted(reference)} is selected" if nobody else "there is no second group"
+        nobody = reference in by_name and by_name[reference]["rate"]["value"] == 0
+        why = f"nobody in {quoted(reference)} is selected" if nobody else "no two groups are large enough"
         return f"{lead} there are no impact ratios, because {why}."
-    # A handful of people must not hide what happens to thousands.
-    lowest = min(rated, key=lambda row: (row["excluded"], row["small"], row["ratio"]["value"]))
-    lower = any(row["ratio"]["value"] < lowest["ratio"]["value"] for row in rated)
-    found = (
-        f"{lead} the lowest impact ratio{' among the larger groups' * lower} is "
-        f"{bracketed(lowest['ratio'], ratio, 1)}: a rate of {percent(lowest['rate']['value'])} for "
-        f"{named(lowest)}, against {percent(against['rate']['value'])} for {named(against)}."
+
+    def told(row: Mapping[str, Any], against: str, found: Mapping[str, Any]) -> str:
+        return (
+            f"{bracketed(found, ratio, 1)}: a rate of {percent(row['rate']['value'])} for {named(row)}, "
+            f"against {percent(by_name[against]['rate']['value'])} for {named(by_name[against])}."
+        )
+
+    lowest = min(rated, key=lambda row: row["ratio"]["value"])
+    least, allowing = (
+        told(lowest, reference, lowest["ratio"]),
+        ", allowing for the number of comparisons" * several,
     )
-    clear = joined(named(row) for row in rated if row["ratio_adjusted"]["high"] < 1)
-    finding = (
-        f"The shortfall is more than chance explains for {clear}" if clear else "Chance could explain it"
-    )
-    return f"{found} {finding}{', allowing for the number of comparisons' * several}."
+    if not (clear := sorted((row for row in rows if row["finding"]), key=lambda row: worst([row]))):
+        return f"{lead} the lowest impact ratio is {least} Chance could explain it{allowing}."
+    first = told(clear[0], clear[0]["finding"]["against"], clear[0]["finding"]["ratio"])
+
+    def listed(row: Mapping[str, Any]) -> str:
+        against = row["finding"]["against"]
+        whose = f" of the rate for {quoted(against)}" * (against != clear[0]["finding"]["against"])
+        return named(row) + f" at {ratio(worst([row]), limits=[1])}{whose}" * (len(clear) > 1)
+
+    names = f"The shortfall is more than chance explains for {joined(map(listed, clear), 30)}{allowing}."
+    if first == least:
+        return f"{lead} the lowest impact ratio is {least} {names}"
+    return f"{lead} the lowest impact ratio beyond chance is {first} {names} The lowest of all is {least}"

@@ -11,8 +11,9 @@ import pandas as pd
 from fairtwin._errors import FairtwinError, Phrase, place, warn
 from fairtwin._stats.design import Variable, combined
 from fairtwin._stats.estimates import FEWEST_FOR_A_SPREAD, Sampling
-from fairtwin._table.frames import Frame, to_pandas
-from fairtwin._table.weights import effective_rows
+from fairtwin._table.frames import Frame, column_names, to_pandas
+from fairtwin._table.groups import read_column
+from fairtwin._table.weights import checked_weights, effective_rows
 
 _MOSTLY_ONE_GROUP = 0.97  # A few people change their recorded group between rows.
 _FEWEST_REPEATED = 20
@@ -54,8 +55,22 @@ class Clusters(NamedTuple):
         """The number of people in these rows."""
         return int(np.count_nonzero(np.bincount(self.persons, members)))
 
+    def company(self, codes: np.ndarray, members: np.ndarray) -> np.ndarray:
+        """For each row, the number of people among the `members` who have its code."""
+        cells = codes[members] + 1
+        if self.column is not None:
+            cells = np.unique(cells * len(codes) + self.persons[members]) // len(codes)
+        return np.bincount(cells, minlength=codes.max() + 2)[codes + 1]
 
-def refuse_copies(table: Frame, remedy: str | Phrase = "") -> None:
+
+def weights_of(table: Frame, sample_weight: Any, missing_codes: Any) -> np.ndarray:
+    """Return checked weights. In their column, a code for a missing value is no weight."""
+    if isinstance(sample_weight, str) and sample_weight in column_names(table) and missing_codes:
+        sample_weight = read_column(table, sample_weight, missing_codes, "continuous")[1]
+    return checked_weights(sample_weight, len(table), table)
+
+
+def refuse_copies(table: Frame) -> None:
     """Refuse a table, or a block of it, that was pasted in again. Rows that are alike by chance are kept."""
     codes = np.zeros(len(table), int)
     for _, cells in to_pandas(table).items():
@@ -74,7 +89,7 @@ def refuse_copies(table: Frame, remedy: str | Phrase = "") -> None:
         raise FairtwinError(
             f"Rows seem to have been pasted in twice: {place(table, second[0])} repeats "
             f"{place(table, first[0])} in every cell, and {len(first) - 1:,} more are repeated in that way.",
-            Phrase("Remove the copies. If they are different people, add a column of ids.{}", remedy),
+            "Remove the copies. If they are real, add a column that tells them apart, such as a row number.",
         )
 
 

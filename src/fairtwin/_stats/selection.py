@@ -1,6 +1,6 @@
 """Who counts as selected, each group's rate, and its ratio to a reference group's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,8 +11,6 @@ from fairtwin._stats.estimates import Estimate, Sampling, correlation, ratio, sh
 from fairtwin._table.labels import position
 
 DIRECTIONS = ("high", "low")
-YES = {"1", "true", "yes", "y", "hired", "selected", "accepted", "approved", "admitted", "pass", "passed"}
-NO = {"0", "false", "no", "n"}
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
@@ -58,7 +56,10 @@ class Rule:
 
 
 class Rates(NamedTuple):
-    """For each group: how many rows were `selected`, its `rate`, its `ratio`, and `ratio_adjusted`."""
+    """For each group: how many rows were `selected`, its `rate`, its `ratio`, and `ratio_adjusted`.
+
+    Its `finding` is None, or its lowest ratio that chance cannot explain, and whom that is `against`.
+    """
 
     groups: list[dict[str, Any]]
     reference: int
@@ -73,36 +74,68 @@ def compare_rates(
     large: np.ndarray,
     reference: int | None = None,
     tables: int = 1,
+    names: Sequence[str] | None = None,
 ) -> Rates:
     """`codes` number the groups from 0, and rows with a negative one take no part.
 
     By default the reference has the highest rate: among the `large` groups if there are two, and of equals
     the largest. So many `tables` share the chance of a false alarm equally.
     """
-    sizes = np.bincount(codes + 1, weights, len(large) + 1)[1:]
-    rates = [share(selected, weights * (codes == code), sampling) for code in range(len(large))]
+
+    def side(code: int) -> np.ndarray:
+        return weights * (codes == code)
+
+    found = compare(
+        lambda code, comparisons: share(selected, side(code), sampling.among(comparisons)),
+        lambda one, other: correlation(selected, side(one), side(other), sampling),
+        np.bincount(codes + 1, weights, len(large) + 1)[1:],
+        large,
+        reference,
+        tables,
+        names,
+    )
+    for code, group in enumerate(found.groups):
+        group["selected"] = (selected[codes == code] == 1).sum()
+    return found
+
+
+def compare(
+    rate: Callable[[int, int], Estimate],
+    together: Callable[[int, int], float],
+    sizes: np.ndarray,
+    large: np.ndarray,
+    reference: int | None,
+    tables: int,
+    names: Sequence[str] | None,
+) -> Rates:
+    """`rate` gives a group's, allowing for some comparisons, and `together` the correlation of two."""
     present, eligible = np.flatnonzero(sizes), np.flatnonzero(sizes * large)
     # To take whichever group came out highest is, in effect, to compare every pair.
     pairs = len(present) * (len(present) - 1) // 2 if reference is None else len(present) - 1
-    if reference is None:
+    comparisons = tables * max(pairs, 1)
+    rates, adjusted = ([rate(code, count) for code in range(len(sizes))] for count in (1, comparisons))
+    if reference is not None:
+        surest = reference
+    else:
         among = eligible if len(eligible) > 1 else present
         reference = int(max(among, key=lambda code: (rates[code].value, sizes[code]), default=0))
-    comparisons = tables * max(pairs, 1)
+        # A handful of people with the highest rate must not hide a clear gap between the others.
+        surest = int(max(among, key=lambda code: adjusted[code].low, default=0))
 
-    def against(code: int, sampling: Sampling) -> Estimate:
-        if code == reference:
-            return Estimate(1.0, 1.0, 1.0) if rates[code].value else Estimate()
-        sides = weights * (codes == code), weights * (codes == reference)
-        top, bottom = (share(selected, side, sampling) for side in sides)
-        return ratio(top, bottom, correlation(selected, *sides, sampling))
+    def ratios(code: int, other: int) -> list[Estimate]:
+        if code == other:
+            return [Estimate(1.0, 1.0, 1.0) if rates[code].value else Estimate()] * 2
+        correlated = together(code, other)
+        return [ratio(found[code], found[other], correlated) for found in (rates, adjusted)]
 
-    groups = [
-        {
-            "selected": (selected[codes == code] == 1).sum(),
-            "rate": rate,
-            "ratio": against(code, sampling),
-            "ratio_adjusted": against(code, sampling.among(comparisons)),
-        }
-        for code, rate in enumerate(rates)
-    ]
+    groups = []
+    for code in range(len(sizes)):
+        against = {other: ratios(code, other) for other in dict.fromkeys((reference, surest))}
+        clear = (
+            {"against": names[other] if names else other, "ratio": plain}
+            for other, (plain, wide) in against.items()
+            if wide.high < 1
+        )
+        figures = dict(zip(("ratio", "ratio_adjusted"), against[reference], strict=True))
+        groups.append({"rate": rates[code], **figures, "finding": next(clear, None)})
     return Rates(groups, reference, comparisons)

@@ -65,7 +65,9 @@ def decomposition(report: Any, *, ax: Axes | None = None) -> Axes:
     outcome = section(report, "outcome", "Name the adapter's outcome, and keep it in the table.")
     name, is_share = short(outcome["variable"]), outcome["measure"] == "share"
     what = f"the share whose {name} is {quoted(short(outcome['favourable']))}, in points"
-    chart = charts.parts(outcome, outcome["gap"], is_share, outcome["gap_after"])
+    chart = charts.parts(
+        outcome, (outcome["parts"] or {}).get("total", outcome["gap"]), is_share, outcome["gap_after"]
+    )
     chart.caption = f"Gap in {what if is_share else 'mean ' + name}: baseline less the others"
     return draw(chart, ax)
 
@@ -181,7 +183,7 @@ def explanation(steps: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 def _step(move: Any) -> str:
     cells = dict.fromkeys(
-        "(missing)" if pd.isna(cell) else exact(cell, 6) if isinstance(cell, float) else short(cell, 20)
+        "–" if pd.isna(cell) else exact(cell, 6) if isinstance(cell, float) else short(cell, 20)
         for cell in (move.value, move.twin)
     )
     return move.variable if move.role == "model" else f"{short(move.variable)}: {' → '.join(cells)}"

@@ -78,9 +78,13 @@ def write(recipe: Recipe, path: Path) -> Answer:
     """Write the download that the name of `path` calls for."""
     if recipe.job == "pay":
         _planned(recipe).write(next(name for name, file in outputs("pay").items() if file == path.name), path)
-    else:
-        with open_analysis(_options("adapt", recipe.table, recipe.text)) as analysis:
-            adapt.twins_here(analysis, None, path)
+        return {}
+    with open_analysis(options := _options("adapt", recipe.table, recipe.text)) as analysis:
+        columns = None
+        if recipe.job == "audit":  # As `Report.twins` has them, to be scored.
+            sent = {*analysis.adapter.graph.variables, options.id_column} - {options.outcome}
+            columns = [name for name in analysis.table.names if name in sent - {recipe.options.get("scores")}]
+        adapt.twins_here(analysis, None, path, for_person=True, columns=columns)
     return {}
 
 

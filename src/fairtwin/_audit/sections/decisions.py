@@ -1,20 +1,21 @@
 """A model's selection rates and impact ratios, and the decisions that flip for twins."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from fairtwin._audit.split import Causes, Split
 from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError, listing, suggestion
 from fairtwin._limits import TINY_GROUP
-from fairtwin._stats.estimates import share
+from fairtwin._reports.privacy import left_out
+from fairtwin._stats.estimates import Estimate, share
 from fairtwin._stats.selection import Answers, Rule, compare_rates
 from fairtwin._table.labels import label, position
 from fairtwin._table.weights import mean
 
 RATE_KEYS = {"rate": "selection_rate", "ratio": "impact_ratio", "ratio_adjusted": "impact_ratio_adjusted"}
-_LEAST_SHARE = 0.02  # Of the rows. A smaller group is not the reference unless the user says so.
+_UNDIRECTED = {"ratio": Estimate(), "ratio_adjusted": Estimate(), "finding": None}
 
 
 def reference_code(study: Study, reference: Any) -> int | None:
@@ -37,16 +38,53 @@ def decisions(
     people: Answers,
     twins: tuple[np.ndarray, np.ndarray] | None,
     reference: int | None,
-    causes: Causes,
-    split: Split | None,
+    hidden: Collection[str] = (),
+    fewest: int = 1,
 ) -> dict[str, Any]:
-    """`twins` are each twin's expected score, and their chance of being selected."""
-    selected, scores = rule.selected(people), rule.scores(people)
-    result = _rates(study, selected, study.codes, study.names, reference)
-    result |= {"rule": vars(rule), "margins": _margins(study, selected, reference), **causes._asdict()}
-    result["parts"] = split and split.parts()
+    """`twins` are each twin's expected score, and their chance of being selected.
+
+    For the page, the `hidden` groups get no figures, and the tables by each column give none of theirs away.
+    """
+    selected, scores, margins = rule.selected(people), rule.scores(people), _margins(study)
+    cells = {frozenset([name]): codes for name, (codes, _) in margins.items()}
+    cells |= {frozenset(margins): study.codes, frozenset(): np.zeros(len(selected), int)} if margins else {}
+    out = left_out(cells, study.present, study.clusters.company, fewest)
+    study = study.among(~out)
+
+    def rates(
+        codes: np.ndarray, names: list[str], against: int | None, secret: Collection[str]
+    ) -> dict[str, Any]:
+        heads = [study.heading(name, codes == code) for code, name in enumerate(names)]
+        shown = np.array([head["group"] not in secret and not 0 < head["people"] < fewest for head in heads])
+        counted = np.where(study.present & np.r_[shown, False][codes], codes, -1)
+        against = against if against is not None and shown[against] else None
+        found = compare_rates(
+            selected, counted, study.all_weights, study.sampling, shown, against, names=names
+        )
+        groups = [
+            head
+            | {"tiny": head["people"] < TINY_GROUP}
+            | {
+                RATE_KEYS.get(key, key): one
+                for key, one in (figures | (_UNDIRECTED if rule.assumed else {})).items()
+            }
+            for head, figures in zip(heads, found.groups, strict=True)
+        ]
+        return {
+            "reference": names[found.reference],
+            "reference_chosen": against is not None,
+            "unknown": (study.present & (codes < 0)).sum(),
+            "groups": [group for group, seen in zip(groups, shown, strict=True) if seen],
+        }
+
+    result = rates(study.codes, study.names, reference, hidden)
+    result |= {"rule": vars(rule), "margins": [], "left_out": study.clusters.count(out)}
+    for place, (column, (codes, names)) in enumerate(margins.items()):
+        against = None if reference is None else names.index(label(study.levels[reference][place]))
+        result["margins"].append({"variable": column, **rates(codes, names, against, ())})
     result["flips"] = twins and _flips(study, selected, twins[1], study.other_weights)
-    for entry, (_, weights) in zip(result["groups"], study.groups(), strict=True):
+    for entry in result["groups"]:
+        weights = study.all_weights * (study.codes == study.names.index(entry["group"]))
         entry["mean_score"] = mean(scores, weights)
         entry["mean_score_after"] = twins and mean(twins[0], weights)
         entry["selection_rate_after"] = twins and share(twins[1], weights, study.sampling)
@@ -54,38 +92,14 @@ def decisions(
     return result
 
 
-def _rates(
-    study: Study, selected: np.ndarray, codes: np.ndarray, names: list[str], reference: int | None
-) -> dict[str, Any]:
-    heads = [study.heading(name, codes == code) for code, name in enumerate(names)]
-    sizes = np.bincount(codes + 1, study.all_weights, len(names) + 1)[1:]
-    large = (np.array([head["people"] for head in heads]) >= TINY_GROUP) & (
-        sizes >= _LEAST_SHARE * sizes.sum()
-    )
-    rates = compare_rates(selected, codes, study.all_weights, study.sampling, large, reference)
-    return {
-        "reference": names[rates.reference],
-        "reference_chosen": reference is not None,
-        "unknown": (codes < 0).sum(),
-        "groups": [
-            head | {"tiny": not enough} | {RATE_KEYS.get(key, key): value for key, value in figures.items()}
-            for head, enough, figures in zip(heads, large, rates.groups, strict=True)
-        ],
-    }
-
-
-def _margins(study: Study, selected: np.ndarray, reference: int | None) -> list[dict[str, Any]]:
-    """Where the groups are intersections, the rates by each column, of all for whom that one is known."""
-    margins = []
+def _margins(study: Study) -> dict[str, tuple[np.ndarray, list[str]]]:
+    """Where the groups are intersections: each column's codes, whatever the others lack, and its levels."""
+    margins = {}
     for place, column in enumerate(study.plan.protected if len(study.plan.protected) > 1 else ()):
         levels = [label(level) for level in study.plan.levels[column]]
-        declared = (label(group[place]) for group in study.levels)
-        names = list(dict.fromkeys([*declared, *levels]))
-        codes = np.array([*map(names.index, levels), -1])[
-            np.nan_to_num(study.before[column], nan=-1).astype(int)
-        ]
-        against = None if reference is None else names.index(label(study.levels[reference][place]))
-        margins.append({"variable": column, **_rates(study, selected, codes, names, against)})
+        names = list(dict.fromkeys([*(label(group[place]) for group in study.levels), *levels]))
+        codes = np.array([*map(names.index, levels), -1])
+        margins[column] = codes[np.nan_to_num(study.before[column], nan=-1).astype(int)], names
     return margins
 
 

@@ -42,8 +42,8 @@ def _distribution(study: Study, name: str) -> dict[str, Any]:
     banding = _banding(study, name)
     describe = _quantiles if banding is None else partial(_shares, banding)
     changed = differs(study.before[name], study.after[name])
-    sizes = {head["group"]: int(np.count_nonzero(weights)) for head, weights in study.groups()}
-    groups, large = [], shown(sizes, FEWEST_IN_A_DISTRIBUTION)
+    sizes = {head["group"]: study.clusters.count(weights > 0) for head, weights in study.groups()}
+    groups, large = [], shown(sizes, FEWEST_IN_A_DISTRIBUTION, total=False)
     for head, weights in study.groups():
         rows = np.flatnonzero(weights)
         before, after = (

@@ -6,13 +6,15 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from fairtwin._audit.outcome import Outcome
+from fairtwin._audit.outcome import Outcome, no_amount
 from fairtwin._audit.sections.record import graph_and_plan
 from fairtwin._audit.split import Causes
 from fairtwin._audit.study import Study
+from fairtwin._errors import place
 from fairtwin._stats.design import Design
 from fairtwin._stats.estimates import Estimate, Figure, difference, share_difference
 from fairtwin._stats.regression import Regression, odds_ratios
+from fairtwin._stats.strays import stray_inputs, strays
 from fairtwin._table.weights import mean
 
 
@@ -22,13 +24,30 @@ class Gap:
     def __init__(self, study: Study, outcome: Outcome) -> None:
         self.study, self.outcome, self.y = study, outcome, outcome.values(study.before)
         self.causes = Causes.of(study, outcome.name, self.y)
-        self.split = self.causes.split(study, self.y)
+        self.strays = self._strays()
+        self.steady = np.where(
+            self.strays, np.nan, self.y
+        )  # The outcome wherever like is compared with like.
+        self.split = self.causes.split(study, self.steady)
         self.kept = [name for name in self.causes.mediators if name not in study.plan.adapted]
+
+    def _strays(self) -> np.ndarray:
+        study, found = self.study, np.zeros(len(self.y), bool)
+        used = np.isfinite(self.y) & (study.weights > 0)
+        y, columns = (
+            self.y[used],
+            [study.column(n).take(used) for n in (*self.causes.background, *self.causes.mediators)],
+        )
+        found[used] = stray_inputs((one.values for one in columns if not one.nominal), len(y))
+        if self.outcome.numeric and len(y):
+            fit = Regression(Design.plain(columns, len(y)), np.ones(len(y)), study.codes[used])
+            found[used] |= strays(y, fit, logs=no_amount(self.outcome.name, y) is None)
+        return found
 
     @cached_property
     def parts(self) -> dict[str, Any] | None:
         parts = self.split.parts()
-        return parts and parts | {"total": self.between(self.y, self.study.other_weights)}
+        return parts and parts | {"total": self.between(self.steady, self.study.other_weights)}
 
     def between(self, values: np.ndarray, weights: np.ndarray, comparisons: int = 1) -> Estimate:
         """The baseline's mean less that under these weights."""
@@ -69,15 +88,18 @@ def outcome_gaps(gap: Gap) -> dict[str, Any]:
     groups = []
     for code, (head, weights) in enumerate(study.groups()):
         entry = {**head, "mean": mean(before, weights), "mean_after": mean(after, weights)}
-        entry |= dict.fromkeys(("gap", "gap_adjusted", "gap_after", "parts", "regression"))
+        entry |= dict.fromkeys(
+            ("gap", "gap_adjusted", "gap_after", "gap_without_strays", "parts", "regression")
+        )
         if code:
             entry["gap"], entry["gap_after"] = gap.between(before, weights), gap.between(after, weights)
-            entry["gap_adjusted"] = gap.between(before, weights, len(present) - 1)
+            entry["gap_adjusted"] = gap.between(gap.steady, weights, len(present) - 1)
             entry["regression"] = apart.get(code)
-            parts = gap.split.parts(code)
-            entry["parts"] = parts and parts | {"total": entry["gap"]}
+            entry["gap_without_strays"] = gap.between(gap.steady, weights)
+            parts = gap.split.parts(code, len(present) - 1)
+            entry["parts"] = parts and parts | {"total": entry["gap_without_strays"]}
         groups.append(entry)
-    gap_after = gap.between(after, study.other_weights)
+    steady_after = gap.between(np.where(gap.strays, np.nan, after), study.other_weights)
     return {
         "variable": outcome.name,
         "measure": "mean" if outcome.numeric else "share",
@@ -88,12 +110,14 @@ def outcome_gaps(gap: Gap) -> dict[str, Any]:
         "baseline_mean": mean(before, study.baseline_weights),
         "others_mean": mean(before, study.other_weights),
         "gap": gap.between(before, study.other_weights),
-        "gap_after": gap_after,
+        "gap_after": gap.between(after, study.other_weights),
+        "gap_without_strays": gap.between(gap.steady, study.other_weights),
+        "strays": [{"row": row + 1, "place": place(study.table, row)} for row in np.flatnonzero(gap.strays)],
         **gap.causes._asdict(),
         "confounded": any(outcome.name in pair for pair in study.graph.confounded),
         "parts": gap.parts,
         "regression": pooled.get(1),
-        "remaining": gap.parts and _reasons(gap, gap_after.value, gap.parts["spurious"].value),
+        "remaining": gap.parts and _reasons(gap, steady_after.value, gap.parts["spurious"].value),
         "groups": groups,
     }
 

@@ -1,11 +1,15 @@
-"""The same gap under other graphs, side by side."""
+"""The same gap under other graphs, side by side, and the same flips under other orders."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import networkx as nx
+import numpy as np
 from sklearn.base import clone
 
+from fairtwin._adaptation.adapter import fit_cohort
+from fairtwin._adaptation.refitting import over_draws
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._audit.sections.gaps import Gap
 from fairtwin._audit.sections.pay import Remedy
@@ -13,8 +17,10 @@ from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError, Phrase, diverted
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._options.option import as_list
+from fairtwin._table.frames import Frame, take_rows
 
 MOST_GRAPHS = 4
+_ORDER_ROWS, _ORDER_DRAWS = 5_000, 8
 
 
 def rivals_of(compare: Any, study: Study) -> dict[str, Study]:
@@ -66,7 +72,7 @@ def _with_graph(study: Study, graph: CausalGraph) -> FairAdapter:
 def compare_graphs(gap: Gap, cost: Any, rivals: dict[str, Study]) -> list[dict[str, Any]]:
     """The audit's own graph comes first, with its `cost` if it has one."""
     with diverted():  # They would mostly be the first fit's again.
-        gaps = {name: Gap(study, gap.outcome) for name, study in rivals.items()}
+        gaps = {name: Gap(study.among(gap.study.weights > 0), gap.outcome) for name, study in rivals.items()}
     return [
         {
             "name": name,
@@ -79,3 +85,37 @@ def compare_graphs(gap: Gap, cost: Any, rivals: dict[str, Study]) -> list[dict[s
         }
         for name, one in [("This audit", gap), *gaps.items()]
     ]
+
+
+def flips_by_order(study: Study, select: Callable[[Frame], np.ndarray], flips: float) -> list[float] | None:
+    """Return the least and the most flips over a few orders of the features that the graph leaves unordered.
+
+    Such features are adapted one given another. A group's twins hardly depend on that, but a person's do.
+    """
+    directed, plan = study.graph.to_networkx(), study.plan
+    free = [name for name in study.adapted if name != plan.outcome and name not in plan.derived]
+    ordered = all(nx.has_path(directed, *pair) for pair in pairwise(free))
+    if ordered or not study.fitted_here or study.adapter.siblings != "joint":
+        return None
+    rows = np.flatnonzero(study.weights)
+    rows = rows[np.argsort(study.cohort.people.keys[rows], kind="stable")[:_ORDER_ROWS]]
+    table, others = take_rows(study.table, rows), study.other_weights[rows]
+
+    def flipped(order: list[str]) -> float:
+        places = {name: place for place, name in enumerate(order)}
+        chain = nx.lexicographical_topological_sort(directed, key=lambda name: places.get(name, -1))
+        graph = nx.compose(directed, nx.DiGraph(pairwise(name for name in chain if name in places)))
+        hidden = nx.compose(nx.empty_graph(graph), nx.Graph(study.graph.confounded))
+        matrices = (nx.to_pandas_adjacency(part, list(graph), int) for part in (graph, hidden))
+        adapter = clone(study.adapter).set_params(graph=CausalGraph.from_adjacency(*matrices))
+        cohort = fit_cohort(adapter, table, None, study.weights[rows])
+        chance = over_draws(cohort, lambda twins: select(cohort.decode(twins)), _ORDER_DRAWS)
+        return np.average(np.abs(chance - select(table)), weights=others)
+
+    orders = dict.fromkeys(map(tuple, (free, free[::-1], free[len(free) // 2 :] + free[: len(free) // 2])))
+    try:
+        with diverted():
+            found = np.array([flipped(list(order)) for order in orders])
+    except FairtwinError:  # Another order is not identified, or the sample is too small.
+        return None
+    return np.clip(flips + np.array([found.min(), found.max()]) - found[0], 0, 1).tolist()

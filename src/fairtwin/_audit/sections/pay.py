@@ -4,13 +4,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
+from fairtwin._adaptation.adapter import fit_cohort
 from fairtwin._adaptation.refitting import find_shortfalls
 from fairtwin._audit.outcome import no_amount
 from fairtwin._audit.sections.gaps import Gap
+from fairtwin._audit.split import complete_rows
 from fairtwin._audit.study import Study
-from fairtwin._errors import FairtwinError
+from fairtwin._errors import FairtwinError, diverted
 from fairtwin._limits import MAX_LEVELS
+from fairtwin._reports.wording import blank_name
 from fairtwin._stats.estimates import Estimate
 from fairtwin._stats.regression import adjusted_gap
 from fairtwin._stats.shortfalls import Shortfalls
@@ -36,9 +40,20 @@ class Remedy(NamedTuple):
     def of(cls, gap: Gap) -> Self:
         """Twins shrink an effect that the evidence hardly supports, so the intervals cover the parts' too."""
         study, sign = gap.study, -1 if gap.outcome.favourable == "low" else 1
-        found = find_shortfalls(
-            study.adapter, study.cohort, gap.outcome.values, study.weights, study.sampling.clusters
+        # Where an accepted reason is blank, what it explains would pass for a shortfall.
+        reasons = map(study.column, (*gap.kept, *gap.causes.background))
+        compared, adapter, cohort = (
+            complete_rows(reasons, len(gap.y)) & ~gap.strays,
+            study.adapter,
+            study.cohort,
         )
+        if study.fitted_here and not compared.all() and gap.parts:
+            with diverted():
+                cohort = fit_cohort(
+                    adapter := clone(adapter), study.table, None, study.all_weights * compared
+                )
+        weights = study.weights * compared
+        found = find_shortfalls(adapter, cohort, gap.outcome.values, weights, study.sampling.clusters)
         found, others = found.times(sign), found.weights * (study.codes > 0)
         net, cost = found.total(others), found.cost()
         if gap.parts and gap.outcome.name in study.plan.adapted:
@@ -69,7 +84,7 @@ def pay_gaps(gap: Gap, cost: bool | None, unit: str | None, resolving: float | N
         possible = remedy and code and gap.parts and paid.min() > 0
         return adjusted_gap(gap.usual, paid, code, gap.split.sample.sampling) if possible else None
 
-    others, total = figures(study.other_weights), np.nansum(pay * study.weights)
+    others, total = figures(study.other_weights), np.nansum(gap.steady * study.weights)
     groups = enumerate(study.groups())
     return {
         "others_mean": others.pop("mean"),
@@ -81,7 +96,10 @@ def pay_gaps(gap: Gap, cost: bool | None, unit: str | None, resolving: float | N
         "no_cost": no_cost,
         "cost_interval": remedy and remedy.cost._replace(value=others["cost"]),
         "net_cost_interval": remedy and remedy.net._replace(value=others["net_cost"]),
-        "net_cost_each": remedy and remedy.net.times(1 / (study.other_weights @ np.isfinite(pay))),
+        "net_cost_each": remedy
+        and remedy.net.times(1 / (remedy.shortfalls.weights @ (study.codes > 0) or np.nan)),
+        "uncosted_rows": remedy
+        and (np.isfinite(pay) & (study.other_weights > remedy.shortfalls.weights)).sum(),
         "net_cost_from": remedy and "twins",
         "cost_range": remedy and remedy.cost[1:],
         "cost_share": others["cost"] / total if remedy and total > 0 else None,
@@ -105,18 +123,19 @@ def _totals(study: Study, remedy: Remedy | None, weights: np.ndarray) -> dict[st
         "rows_behind": behind.sum(),
         "people_behind": study.clusters.count(behind),
         "cost": remedy.shortfalls.owed @ weights,
-        "net_cost": np.nan_to_num(remedy.shortfalls.estimate) @ weights,
+        "net_cost": np.where(remedy.shortfalls.weights > 0, remedy.shortfalls.estimate, 0) @ weights,
     }
 
 
 def _by_unit(study: Study, unit: str, remedy: Remedy | None) -> list[dict[str, Any]]:
-    names = study.cells[unit].astype(object).map(label, na_action="ignore").fillna("(missing)")
-    codes, units = pd.factorize(names, sort=True)
+    names = study.cells[unit].astype(object).map(label, na_action="ignore")
+    codes, units = pd.factorize(names.fillna(blank_name(set(names))), sort=True)
     entries = []
     for code, name in enumerate(units):
         members = (codes == code) & (study.codes >= 0)
         head = study.heading(name, members)
         head["unit"] = head.pop("group")
-        others = (study.codes[members] > 0).sum()
-        entries.append({**head, "other_rows": others, **_totals(study, remedy, study.weights * members)})
+        head["other_rows"] = (study.codes[members] > 0).sum()
+        head["other_people"] = study.clusters.count(members & (study.other_weights > 0))
+        entries.append(head | _totals(study, remedy, study.weights * members))
     return sorted(entries, key=lambda entry: -(entry["cost"] or 0))

@@ -24,7 +24,8 @@ def row_counts(study: Study) -> dict[str, Any]:
         "people": study.clusters.count(np.ones(len(study.codes))),
         "cluster": study.clusters.column,
         "unknown_group": (study.codes < 0).sum(),
-        "zero_weight": ((study.weights == 0) & (study.codes >= 0)).sum(),
+        "zero_weight": ((study.all_weights == 0) & (study.codes >= 0)).sum(),
+        "too_few": study.clusters.count((study.all_weights > study.weights) & (study.codes >= 0)),
     }
 
 

@@ -40,7 +40,12 @@ def _sensitivity(split: Split) -> dict[str, Any]:
     direct = split.estimate(split.left(split.mediators), None, split.mediators)
     weights = split.sample.weights
     spread = np.average(transport.residuals**2, weights=weights)
-    scale = np.sqrt(spread * weights.sum() * ((transport.weights_for(target) - target) ** 2 / weights).sum())
+    scale = np.sqrt(
+        spread
+        * weights.sum()
+        * ((transport.weights_for(target) - target) ** 2)[split.known]
+        @ (1 / weights[split.known])
+    )
     others = np.minimum(split.sample.codes, 1)
     plain = Regression(Design.plain(list(split.columns.values()), len(weights), pool=True), weights)
     columns = []
@@ -61,7 +66,7 @@ def _strengths(regression: Regression, values: np.ndarray) -> list[float]:
     _, penalties, blocks, *_ = regression.design
     inverse, coefficients = regression.solve(np.eye(len(penalties)))[0], regression.fit(values)[0]
     left, degrees = regression.weights @ regression.residuals(values) ** 2, 1 - penalties * inverse.diagonal()
-    noise, shares = left / max(len(values) - degrees.sum(), 1), []
+    noise, shares = left / max(np.count_nonzero(regression.weights) - degrees.sum(), 1), []
     for block in blocks:
         gained = coefficients[block] @ np.linalg.solve(inverse[block, block], coefficients[block])
         shares.append(max(gained - noise * degrees[block].sum(), 0) / (left + gained or 1))

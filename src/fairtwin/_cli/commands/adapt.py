@@ -75,7 +75,14 @@ def _show_summary(analysis: Analysis, rows: Any, twins: Any) -> None:
         console.show(f"These figures are from a sample of {len(rows):,} rows.")
 
 
-def twins_here(analysis: Analysis, to: Any, out: Path | None) -> tuple[Any, ...]:
+def twins_here(
+    analysis: Analysis,
+    to: Any,
+    out: Path | None,
+    *,
+    for_person: bool = False,
+    columns: list[str] | None = None,
+) -> tuple[Any, ...]:
     """Fit unless the adapter was saved, and write the twins. Return a sample of rows, with twins."""
     table, random, sample = analysis.table, np.random.default_rng(0), []
     whole = table.rows <= WHOLE_ROWS
@@ -96,7 +103,8 @@ def twins_here(analysis: Analysis, to: Any, out: Path | None) -> tuple[Any, ...]
         if out:
             scratch = scratch if piped else stack.enter_context(atomic_path(out))
             with console.progress("Writing twins", table.rows) as advance:
-                write_twins(table, sampled(advance), scratch, out)
+                written = table if columns is None else table.select(columns)
+                write_twins(written, sampled(advance), scratch, out, for_person=for_person)
         elif whole:
             sample = [[chunk.frame, twins] for chunk, twins in pairs]
         if piped:

@@ -13,6 +13,7 @@ from fairtwin._cli.scores import read_scores
 from fairtwin._errors import FairtwinError
 from fairtwin._files.outputs import check_size, write_twins
 from fairtwin._options.commands import EVERY, THRESHOLDS
+from fairtwin._reports import numbers
 
 THRESHOLD_PASSED = 1
 
@@ -32,7 +33,7 @@ def make(options: Options) -> Made:
     if len(others) < len(options.compare or ()):
         raise FairtwinError("Two of the --compare files have the same name, which labels them. Rename one.")
     used = [*filter(None, [column]), *(name for graph in others.values() for name in graph.variables)]
-    with open_analysis(options, used) as analysis:
+    with open_analysis(options, used, scores=column) as analysis:
         _check(options, analysis)
         table, chunk, key = analysis.table, analysis.table.whole(), analysis.adapter.id_column
         arguments = arguments_for(audit, options, table) | {
@@ -47,8 +48,10 @@ def make(options: Options) -> Made:
             report = audit(analysis.adapter, chunk.frame, **arguments)
 
     def export(scratch: Path) -> None:
-        twins = report.twins()
-        write_twins(table.select(twins.column_names), [(chunk, twins)], scratch, options.export_twins)
+        twins = report.twins(columns=options.export_columns)
+        write_twins(
+            table.select(twins.column_names), [(chunk, twins)], scratch, options.export_twins, for_person=True
+        )
 
     return Made(report, {"export_twins": export})
 
@@ -84,10 +87,11 @@ def _judge(headline: dict[str, Any], options: Options) -> int:
         if value is None:
             raise FairtwinError(
                 f"{option.flag} cannot be checked, because the table has too few usable rows to measure "
-                f"{measure}, or nobody was selected. The report has the details."
+                f"{measure}, nobody was selected, or the good side was not given. The report has the details."
             )
-        passed = value > limit if side == "max" else value < limit
+        passed = numbers.side(value, limit) == (1 if side == "max" else -1)
         relation = ("above" if side == "max" else "below") if passed else "within"
-        console.show(f"{measure} is {value:.6g}, {relation} {option.flag} {limit:g}.")
+        figure = numbers.number(value, limits=[limit])
+        console.show(f"{measure} is {figure}, {relation} {option.flag} {numbers.exact(limit)}.")
         status = THRESHOLD_PASSED if passed else status
     return status

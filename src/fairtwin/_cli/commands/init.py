@@ -80,7 +80,7 @@ def _body(options: Options, columns: list[Column]) -> Iterator[str]:
     roles, groups = {*protected, outcome}, [by_name[name] for name in protected]
     ids = likely_ids([column for column in columns if column.name not in roles], columns[0])
     scores = [c.name for c in columns if c.is_score and c.name not in roles]
-    tiers, reasons = guesses.likely_tiers(columns, protected, outcome, ids)
+    tiers, reasons = guesses.likely_tiers(columns, protected, outcome, ids, scored=bool(scores))
     middle = [column for column in columns if column.name in (*tiers[1], *tiers[2])]
 
     yield from _role_lines(options, columns, groups, outcome, ids)

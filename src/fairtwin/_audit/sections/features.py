@@ -1,0 +1,112 @@
+"""Each feature's part of the gap that twins remove from a model's decisions: its Shapley value.
+
+People take their twins' values one feature after another, each in an order of their own, and a feature is
+credited with what its step changes. Every order is also run backwards, which makes pairs of features exact.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fairtwin._adaptation.cohort import STRATA, Cohort
+from fairtwin._adaptation.refitting import resampled
+from fairtwin._adaptation.walk import differs
+from fairtwin._audit.expected import stacked_twins
+from fairtwin._audit.study import Study
+from fairtwin._errors import FairtwinError
+from fairtwin._stats.estimates import Estimate, Figure
+from fairtwin._stats.resampling import margin
+from fairtwin._table.frames import Frame
+from fairtwin._table.schema import Values
+
+Judge = Callable[[Frame], np.ndarray]  # Whether each row is selected, and its score: (2, rows).
+
+_ANSWERS, _ANSWERS_FOR_A_REFIT = 400_000, 30_000  # Rows to ask the model about.
+_FEWEST_PEOPLE = 200
+
+
+def feature_parts(
+    study: Study, judge: Judge, columns: list[str], own: np.ndarray, twins: np.ndarray
+) -> list[dict[str, Any]] | None:
+    """`own` are the judge's answers for the people, and `twins` those expected for their twins.
+
+    None if the model does not judge each row by itself.
+    """
+    names = [name for name in (*study.plan.protected, *study.adapted) if name in columns]
+    ranks = np.argsort(np.argsort(study.cohort.people.keys, kind="stable"))  # Whatever the rows' order.
+    people = np.argsort(ranks)[study.other_weights[np.argsort(ranks)] > 0]
+    if not names or not len(people):
+        return []
+    people, draws = _afforded(people, _ANSWERS // len(names))
+    try:
+        if not np.allclose(judge(study.cohort.take(people).frame), own[:, people]):
+            return None
+    except FairtwinError:
+        return None
+    weights, cohort = study.weights[people], study.cohort.take(people)
+    steps = _steps(cohort, stacked_twins(cohort, draws), names, judge)
+    parts = np.average(steps, axis=2, weights=weights)
+    # What a sample of people and draws misses of the whole goes to the features that do most.
+    sizes, whole = np.abs(steps).mean(axis=2), np.average(twins - own, axis=1, weights=study.other_weights)
+    parts += (whole - parts.sum(axis=0)) * sizes / np.maximum(sizes.sum(axis=0), 1e-300)
+    misfit, sampling = _fit_margins(study, people, ranks, names, judge), study.sampling.take(people)
+
+    def estimate(at: tuple[int, int]) -> Estimate:
+        drawn = Figure.mean(steps[at], weights).estimate(sampling, sampling.size(weights))
+        return Estimate.around(parts[at], np.hypot(drawn.high - drawn.value, misfit[at]))
+
+    entries = [
+        {"variable": name, "part": estimate((place, 0)), "score_part": estimate((place, 1))}
+        for place, name in enumerate(names)
+    ]
+    return sorted(entries, key=lambda entry: (-abs(entry["part"].value), entry["variable"]))
+
+
+def _afforded(people: np.ndarray, rows: int) -> tuple[np.ndarray, int]:
+    """Return as many people as these rows allow, and a number of draws for each."""
+    people = people[: max(rows // 8, _FEWEST_PEOPLE)]
+    return people, int(np.clip(rows // (2 * len(people)), 1, STRATA))
+
+
+def _steps(cohort: Cohort, twins: Values, names: list[str], judge: Judge) -> np.ndarray:
+    """Return each feature's mean step as (features, 2, people), from twins of (draws, people)."""
+    draws, size = twins[names[0]].shape
+    copies = cohort.take(np.tile(np.arange(size), 2 * draws))
+    turns = np.random.default_rng(0).random((len(names), draws * size)).argsort(axis=0)
+    turns = np.hstack([turns, len(names) - 1 - turns])
+    steps, values, before = (
+        np.zeros((len(names), 2, turns.shape[1])),
+        dict(copies.values),
+        judge(copies.frame),
+    )
+    for turn in range(len(names)):
+        for name, own in zip(names, turns, strict=True):
+            values[name] = np.where(own == turn, np.tile(twins[name].ravel(), 2), values[name])
+        after = judge(copies.decode(values))
+        steps += (turns == turn)[:, None] * (after - before)
+        before = after
+    return steps.reshape(len(names), 2, 2 * draws, size).mean(axis=2)
+
+
+def _fit_margins(
+    study: Study, people: np.ndarray, ranks: np.ndarray, names: list[str], judge: Judge
+) -> np.ndarray:
+    """Return what the error of the twins' fit adds to each interval. A fitted adapter is taken as given."""
+    if not study.fitted_here or not any(
+        differs(study.before[n], study.after[n]).any() for n in study.adapted
+    ):
+        return np.zeros((len(names), 2))
+    people, draws = _afforded(people, _ANSWERS_FOR_A_REFIT // len(names))
+    cohort, units = (
+        study.cohort.take(people),
+        ranks if study.sampling.clusters is None else study.sampling.clusters,
+    )
+    refits, scale = resampled(
+        study.adapter, study.cohort, study.weights, units, people, lambda half: stacked_twins(half, draws)
+    )
+    whole, *halves = (
+        _steps(cohort, twins, names, judge) for twins in (stacked_twins(cohort, draws), *refits)
+    )
+    errors = [np.average((half - whole) * scale, axis=2, weights=study.weights[people]) for half in halves]
+    return margin(np.reshape(errors, (-1, len(names), 2)))
