@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from pytest import approx  # noqa: PT013
 
-from fairtwin import FairAdapter, FairtwinError, FairtwinWarning, audit
+from fairtwin import FairAdapter, FairtwinError, FairtwinWarning, audit, plot
 
 pytestmark = [
     pytest.mark.usefixtures("no_leak_check"),
@@ -114,6 +115,9 @@ def test_what_the_shown_units_leave_of_the_cost_is_never_a_few_peoples(tables_of
     behind = "People below their twin"
     assert int(total[behind]) - sum(int(row[behind]) for row in units) >= 5
     assert "Board" not in report.to_html()
+    assert "Board" not in [
+        label.get_text() for label in plot.remedy(report, ax=Figure().subplots()).get_yticklabels()
+    ]
     assert sorted(unit["rows"] for unit in report.to_dict()["pay"]["units"])[:3] == [1, 10, 11]
 
 

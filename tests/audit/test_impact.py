@@ -55,8 +55,8 @@ def test_scores_are_cut_at_the_median_of_the_whole_table(options, selected):
 def test_decisions_and_unknowns_as_people_type_them(table):
     typed = table.assign(hired=table["hired"].map({True: "Yes", False: "No"}), sex=table["sex"].fillna(" "))
     typed["race"] = pd.Categorical(typed["race"].fillna("Declined"), ["A", "B", "C", "D", "Declined"])
-    with pytest.warns(FairtwinWarning, match="'Declined' counts as a category"):
-        impact(typed, groups="race", selected="hired")
+    with pytest.warns(FairtwinWarning, match="'Declined' is taken to mean"):
+        assert tables(impact(typed, groups="race", selected="hired"))["race"]["unknown"] == 50
     found = tables(impact(typed, groups=["sex", "race"], selected="hired", missing_codes="Declined"))
     assert found["sex"]["F"]["rate"]["value"] == pytest.approx(0.3)
     assert (found["sex"]["unknown"], found["race"]["unknown"], found["race"]["D"]["count"]) == (10, 50, 0)
@@ -202,7 +202,7 @@ def test_repeated_people_raise_no_alarm():
             {"who": person, "g": person % 2, "hired": rng.random(1200) < rng.beta(1, 1, 150)[person]}
         )
 
-    assert alarms(make, groups="g", cluster="who") <= 6 < 12 <= alarms(make, groups="g")
+    assert alarms(make, groups="g", cluster="who") == alarms(make, groups="g") <= 6
     report = impact(make(np.random.default_rng(0)), groups="g", selected="hired", cluster="who")
     assert "150 people in 1,200 rows" in str(report)
 

@@ -47,7 +47,7 @@ def test_repeated_people_raise_false_alarms_only_without_clusters():
 def test_repeated_ids_are_one_person_in_every_interval():
     table = panel(0)
     options = {"model": lambda rows: rows["w"], "favourable": "high", "people": 5}
-    with pytest.warns(FairtwinWarning, match="as if the 1,200 rows were 150 people.*cluster='who'"):
+    with pytest.warns(FairtwinWarning, match="the 1,200 rows are taken for 150 people.*cluster='who'"):
         naive = audit(simple(resolving=["w"]), table, **options).to_dict()
     with pytest.warns(FairtwinWarning, match="only 150 different ids"):
         by_id = audit(simple(resolving=["w"], id_column="who"), table, **options).to_dict()

@@ -58,6 +58,11 @@ class Report(Document):
         return templates(self._shown).page("report.html")
 
 
+def shown_by(report: Report) -> Results:
+    """Return the results as the page has them, without the figures of a few people."""
+    return report._shown  # noqa: SLF001
+
+
 def templates(results: Results) -> Templates:
     outcome, (baseline, *others) = results["outcome"], [one for one in results["groups"] if one["rows"]]
     others = [one for one in others if one["share"]]

@@ -26,7 +26,7 @@ from fairtwin._options.option import checked
 from fairtwin._reports.document import Results, plain
 from fairtwin._reports.privacy import FEWEST
 from fairtwin._reports.wording import stray_note
-from fairtwin._stats.clusters import refuse_copies, warn_of_repeated_people
+from fairtwin._stats.clusters import Clusters, refuse_copies, repeated_people
 from fairtwin._stats.selection import Answers
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.selection import without
@@ -157,6 +157,10 @@ class _Audit:
         study.require_both_sides()
         if given.cluster is None:
             refuse_copies(study.table)
+        unused = [name for name in study.cells if name not in (*study.before, given.unit, self.score_column)]
+        if study.clusters.column is None and (person := repeated_people(study.cells, unused, study.codes)):
+            study.clusters = Clusters.of(study.cells, person, None, study.codes)
+            study.sampling = study.clusters.sampling
         self.outcome = Outcome.of(study, given.favourable)
         self.reference = decisions.reference_code(study, given.reference)
         for name in ("unit", "tradeoffs", "compare"):
@@ -198,9 +202,6 @@ class _Audit:
         known = [np.isfinite(self.outcome.values(study.before))] if self.outcome else []
         self.hidden = study.hide(given.hide_below, self.scored, *known)
         self.rivals = graphs.rivals_of(given.compare, study)
-        if study.clusters.column is None:
-            unused = [name for name in study.cells if name not in study.before]
-            warn_of_repeated_people(study.cells, unused, study.codes)
 
     def measure(self) -> tuple[Results, Results | None]:
         """Share the costly estimates between the sections. Also return the model's section for the page."""

@@ -19,7 +19,7 @@ from fairtwin._stats.clusters import (
     Clusters,
     heavy_weights,
     refuse_copies,
-    warn_of_repeated_people,
+    repeated_people,
     weights_of,
 )
 from fairtwin._stats.selection import DIRECTIONS, Answers, Rule
@@ -95,7 +95,7 @@ def impact(
     hide_below : int
         The page shows no rate of fewer people than this.
     missing_codes : value, list, or dict of them by column, optional
-        Cells that mean unknown, such as "Declined". Empty cells always do.
+        Cells that mean unknown, such as -9. Empty cells and words such as "Declined" always do.
     cluster : str, optional
         The column that names the person, if some have several rows. Intervals then allow for that.
     sample_weight : array or str, optional
@@ -134,11 +134,11 @@ def impact(
     ]
     chances = {} if sets else read_probabilities(table, names, missing_codes)
     codes = sets[0].codes if sets else np.argmax(list(chances.values()), axis=0)
-    clusters = Clusters.of(cells, cluster, None, sets[-1].codes if sets else codes)
-    heavy_weights(weights, codes, sets[0].labels if sets else list(chances))
     if cluster is None:
         refuse_copies(table)
-        warn_of_repeated_people(cells, [name for name in cells if name not in (*names, column)], codes)
+        cluster = repeated_people(cells, [name for name in cells if name not in (*names, column)], codes)
+    clusters = Clusters.of(cells, cluster, None, sets[-1].codes if sets else codes)
+    heavy_weights(weights, codes, sets[0].labels if sets else list(chances))
     tables = Tables(sets, chances, chosen, weights, clusters, min_share)
     people = clusters.count(np.ones(len(cells)))
     results = {
@@ -168,12 +168,13 @@ def _require_values(name: str, known: np.ndarray) -> None:
 
 def _category(table: Frame, name: str, missing_codes: Any) -> Groups:
     found = Groups.read(table, name, missing_codes)
-    _require_values(name, found.codes >= 0)
     if vague := [level for level in found.labels if level.casefold().startswith(_UNKNOWN)]:
         warn(
-            f"In {name!r}, {listing(vague)} counts as a category.",
-            Phrase("If it means that the category is unknown, set {missing_codes}.", missing_codes=vague),
+            f"In {name!r}, {listing(vague)} is taken to mean that the category is unknown.",
+            Phrase("Set {missing_codes} to confirm that, or rename it.", missing_codes=vague),
         )
+        found = Groups.read(table, name, [*cells_of(table, name, missing_codes)[1], *vague])
+    _require_values(name, found.codes >= 0)
     return found
 
 

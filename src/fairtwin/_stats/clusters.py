@@ -98,19 +98,23 @@ def first_of_each(rows: np.ndarray, persons: np.ndarray) -> np.ndarray:
     return rows[np.sort(np.unique(persons[rows], return_index=True)[1])]
 
 
-def warn_of_repeated_people(cells: pd.DataFrame, names: Iterable[str], groups: np.ndarray) -> None:
-    """Look for a column whose many values each recur within one group, as an employee's number does."""
-    for name in (name for name in names if cells[name].dtype.kind != "f"):
+def repeated_people(cells: pd.DataFrame, names: Iterable[str], groups: np.ndarray) -> str | None:
+    """Find a column whose many values each recur within one group, as an employee's number does."""
+    shuffled = np.random.default_rng(0).permutation(groups)
+    for name in (name for name in names if cells[name].dtype.kind != "f" and cells[name].notna().all()):
         codes = _numbered(cells[name])
         sizes = np.bincount(codes)
         many = len(sizes) >= max(_FEWEST_REPEATED, np.sqrt(len(codes)))
-        if many and (sizes > 1).mean() > 0.5 and _unmixed(codes, groups):
+        if many and (sizes > 1).mean() > 0.5 and _unmixed(codes, groups) and not _unmixed(codes, shuffled):
             warn(
-                f"Each value of {name!r} recurs within one group, as if the {len(codes):,} rows were "
-                f"{len(sizes):,} people. Then the intervals are too narrow.",
-                Phrase("If so, set {cluster}.", cluster=name),
+                f"Each value of {name!r} recurs within one group, so the {len(codes):,} rows are taken for "
+                f"{len(sizes):,} people.",
+                Phrase(
+                    "Set {cluster} to confirm that, or name the column that tells people apart.", cluster=name
+                ),
             )
-            return
+            return name
+    return None
 
 
 def heavy_weights(weights: np.ndarray, groups: np.ndarray, names: list[str]) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from fairtwin._audit.report import Report, shown_by
 from fairtwin._errors import FairtwinError
 from fairtwin._reports.charts import COLOURS, Chart, Mark, as_percent, compact
 from fairtwin._reports.wording import short
@@ -21,7 +22,7 @@ _TEXT: dict[str, Any] = {"fontsize": 8, "color": INK, **LITERAL}
 def section(report: Any, key: str, needs: str = "") -> Any:
     """One part of a report's results; `needs` says how to get it if it is absent."""
     results = (
-        report if isinstance(report, Mapping) else report.to_dict() if hasattr(report, "to_html") else {}
+        shown_by(report) if isinstance(report, Report) else report if isinstance(report, Mapping) else {}
     )
     if key not in results:
         raise FairtwinError(
