@@ -48,7 +48,8 @@ def test_repeated_ids_are_one_person_in_every_interval():
     table = panel(0)
     options = {"model": lambda rows: rows["w"], "favourable": "high", "people": 5}
     with pytest.warns(FairtwinWarning, match="the 1,200 rows are taken for 150 people.*cluster='who'"):
-        naive = audit(simple(resolving=["w"]), table, **options).to_dict()
+        found = audit(simple(resolving=["w"]), table, **options).to_dict()
+    naive = audit(simple(resolving=["w"]), table.drop(columns="who"), **options).to_dict()
     with pytest.warns(FairtwinWarning, match="only 150 different ids"):
         by_id = audit(simple(resolving=["w"], id_column="who"), table, **options).to_dict()
     report = audit(simple(resolving=["w"]), table, cluster="who", **options)
@@ -67,6 +68,7 @@ def test_repeated_ids_are_one_person_in_every_interval():
 
     same = np.isclose(widths(by_id), widths(report.to_dict()), rtol=[1e-6] * 4 + [0.05] + [1e-6] * 2)
     assert same.all()  # Ids change the twins a little, and with them the cost.
+    assert widths(found) == pytest.approx(widths(report.to_dict()))
     assert (widths(by_id) > 2 * widths(naive)).all()
     assert len({row["id"] for row in by_id["people"]["rows"]}) == 5
 
