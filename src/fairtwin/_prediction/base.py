@@ -23,9 +23,10 @@ from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._errors import FairtwinError, listing
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._options.option import Option, as_list, checked, require_named
-from fairtwin._prediction.fitting import Params
+from fairtwin._prediction.fitting import Params, for_rows, with_validation
 from fairtwin._prediction.members import (
     Inputs,
+    Lesson,
     Member,
     Record,
     RecordFrames,
@@ -35,10 +36,13 @@ from fairtwin._prediction.members import (
 )
 from fairtwin._prediction.storage import write_predictor
 from fairtwin._prediction.targets import find_outcome, given_labels, usable_labels
+from fairtwin._stats.design import stratified_folds
 from fairtwin._table.frames import Frame, column_names, to_pandas
 from fairtwin._table.selection import without
 from fairtwin._table.weights import Resampled, checked_weights
 from fairtwin.metrics import parity_gap
+
+NO_FOLD = -1  # Of a row that is never held out.
 
 
 @dataclass(eq=False, repr=False)
@@ -69,6 +73,13 @@ class Predictor(BaseEstimator, ABC):
             For the estimator's `fit`. Give tables for early stopping (`eval_set`, `X_val` or `eval_X`) like
             `X`. They and their labels are prepared as the training rows are.
         """
+        self._keep(self._train(*self._read(X, y, sample_weight, fit_params), fit_params))
+        return self
+
+    def _read(
+        self, X: Frame, y: Any, sample_weight: Any, fit_params: Params
+    ) -> tuple[Cohort, pd.Series, np.ndarray | None]:
+        """Check everything, and fit all but the estimator. Return the people, their labels and weights."""
         self._check_options()
         table = to_pandas(X)
         labels = self._labels(table, y, fit_params)
@@ -82,8 +93,7 @@ class Predictor(BaseEstimator, ABC):
         self.n_features_in_ = len(self.feature_names_in_)
         self._one_row = RecordFrames.of(table[features])
         self._encodes = not reads_tables(self._estimator()) if self.encode == "auto" else bool(self.encode)
-        self._keep(self._train(cohort, labels, weights, fit_params))
-        return self
+        return cohort, labels, weights
 
     def score(self, X: Frame, y: Any = None, sample_weight: Any = None) -> float:
         """Return the accuracy, or for a regressor R², against the real labels of the labelled rows."""
@@ -212,15 +222,27 @@ class Predictor(BaseEstimator, ABC):
         wanted = {*CausalGraph(adapter.graph).variables, *extra} - {adapter.outcome}
         return [name for name in table.columns if name in wanted]
 
-    def _labelled(
-        self, adapter: FairAdapter, labels: pd.Series, weights: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The positions of the rows to train on, and their labels."""
-        labelled, real = usable_labels(adapter, labels)
+    def _lesson(
+        self, frame: Frame, labels: pd.Series, weights: np.ndarray | None, params: Params
+    ) -> tuple[np.ndarray, Lesson]:
+        """The positions of the labelled rows, and what they teach as they are."""
+        labelled, real = usable_labels(self.adapter_, labels)
         self._learn_labels(real)
-        if weights is not None and not weights[labelled].any():
+        rows = np.flatnonzero(labelled)
+        if weights is not None and not (weights := weights[rows]).any():
             raise FairtwinError("Every labelled row has weight zero. Give some of them a positive weight.")
-        return np.flatnonzero(labelled), real
+        params = with_validation(
+            for_rows(params, rows, len(labels)), lambda X, y: (self._select(X), self._validation_labels(X, y))
+        )
+        return rows, Lesson(self._select(frame).iloc[rows], real, weights, params)
+
+    def _folds(self, real: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+        """Deal the classes and the groups evenly. Every fold must leave each class a row to learn from."""
+        if count > len(real):
+            raise FairtwinError(f"cv={count} needs as many labelled rows, but n_samples={len(real)}.")
+        classes = np.searchsorted(self.classes_, real) if is_classifier(self) else np.zeros(len(real), int)
+        folds = stratified_folds(classes * (len(self.adapter_.groups_) + 1) + groups, count, 0)
+        return np.where(np.bincount(classes)[classes] == 1, NO_FOLD, folds)
 
     def _labels(self, table: pd.DataFrame, y: Any, params: Params) -> pd.Series:
         return given_labels(table, y, self._adapter().outcome)
@@ -234,8 +256,8 @@ class Predictor(BaseEstimator, ABC):
     def _member(self) -> Member:
         return Member(self._estimator(), self._encodes)
 
-    def _validation_labels(self, table: pd.DataFrame, y: Any) -> np.ndarray:
-        labelled, real = usable_labels(self.adapter_, given_labels(table, y, self.adapter_.outcome))
+    def _validation_labels(self, X: Frame, y: Any) -> np.ndarray:
+        labelled, real = usable_labels(self.adapter_, given_labels(to_pandas(X), y, self.adapter_.outcome))
         if not labelled.all():
             raise FairtwinError(f"{(~labelled).sum():,} validation rows have no label. Leave them out.")
         return real
@@ -323,7 +345,7 @@ class Regressing(RegressorMixin):
 
 
 def _other_sort(model: Any) -> str:
-    family = "Repaired" if hasattr(model, "guarantee") else "Fair"
+    family = "Repaired" if hasattr(model, "guarantee") else "Blind" if hasattr(model, "families") else "Fair"
     return family + ("Regressor" if is_classifier(model) else "Classifier")
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -98,9 +97,10 @@ class _Levels:
     @classmethod
     def learn(cls, column: pd.Series, targets: np.ndarray) -> Self:
         try:
-            counts = Counter(column.dropna().tolist())
+            codes, distinct = pd.factorize(column)
         except TypeError:
             raise FairtwinError(f"Column {column.name!r} holds lists or records. Leave it out.") from None
+        counts = dict(zip(distinct.tolist(), np.bincount(codes + 1)[1:], strict=True))
         levels = sorted(counts, key=lambda level: (-counts[level], str(level)))
         learned = cls(levels, bool(column.isna().any()), np.empty((len(levels) + 2, 0)))
         if len(levels) > _MOST_INDICATORS:
@@ -108,8 +108,9 @@ class _Levels:
         return learned
 
     def codes(self, column: pd.Series) -> np.ndarray:
-        codes = pd.Index(self.levels, dtype=object).get_indexer(pd.Index(column.astype(object), dtype=object))
-        return np.where(column.isna(), len(self.levels), np.where(codes < 0, len(self.levels) + 1, codes))
+        codes, distinct = pd.factorize(column)
+        known = pd.Index(self.levels, dtype=object).get_indexer(pd.Index(distinct.tolist(), dtype=object))
+        return np.r_[np.where(known < 0, len(self.levels) + 1, known), len(self.levels)][codes]
 
     def level_means(self, codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(self.levels) + 2, targets.shape[1]))

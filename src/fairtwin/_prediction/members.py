@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from numbers import Number
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,30 @@ from pandas.api.types import is_numeric_dtype
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from fairtwin._adaptation.adapter import encoded, fitted_of
+from fairtwin._adaptation.adapter import fitted_of
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._prediction.encoding import TableEncoder, holds_quantities
-from fairtwin._prediction.fitting import Params, fitted_copy, with_validation
+from fairtwin._prediction.fitting import Params, fitted_copy, for_rows, with_validation
+from fairtwin._table.cells import as_cells
 from fairtwin._table.frames import Frame, to_pandas
 
 Record = Mapping[str, Any]
 Inputs: TypeAlias = pd.DataFrame | list[Record]  # Records reach the encoder without a frame, for speed.
+_CELLS_AT_ONCE = 2_000_000  # Of encoded rows, which are far wider than the table's.
+
+
+class Lesson(NamedTuple):
+    """What one estimator is trained on. The parameters' validation tables are like `inputs`."""
+
+    inputs: pd.DataFrame
+    labels: np.ndarray
+    weights: np.ndarray | None
+    params: Params
+
+    def take(self, rows: np.ndarray) -> "Lesson":
+        weights = None if self.weights is None else self.weights[rows]
+        params = for_rows(self.params, rows, len(self.labels))
+        return Lesson(self.inputs.iloc[rows], self.labels[rows], weights, params)
 
 
 def reads_tables(estimator: Any) -> bool:
@@ -31,21 +47,22 @@ def reads_tables(estimator: Any) -> bool:
 
 def typed_columns(adapter: FairAdapter, frame: Frame, names: Sequence[str]) -> pd.DataFrame:
     """Return these columns typed as the plan reads them: codes for missing are missing, grades are ranks."""
-    table, plan = to_pandas(frame), adapter.plan_
+    table, schema = to_pandas(frame), fitted_of(adapter).schema
     columns = {name: table[name] for name in names}
-    for name, numbers in encoded(adapter, frame).items():
-        if name not in columns:
-            continue
-        column = columns[name].mask(np.isnan(numbers))
-        if plan.kinds[name] == "nominal" or name in plan.protected:
-            columns[name] = column.astype(object).astype("category")
-        elif name not in plan.levels:
-            columns[name] = column if holds_quantities(column) else numbers
-        elif all(isinstance(level, Number) for level in plan.levels[name]):
-            columns[name] = column.astype(object)
+    for name in columns.keys() & schema.features:
+        cells, column = columns[name], schema.columns[name]
+        numbers = column.encode(as_cells(frame[name], name, column.missing_codes))
+        missing = np.isnan(numbers)
+        if column.kind == "nominal" or name in schema.protected:
+            codes, levels = pd.factorize(cells)
+            columns[name] = pd.Categorical.from_codes(np.where(missing, -1, codes), levels.tolist())
+        elif column.levels is None:
+            columns[name] = cells.mask(missing) if holds_quantities(cells) else numbers
+        elif all(isinstance(level, Number) for level in column.levels):
+            columns[name] = cells.mask(missing).astype(object)
         else:
             columns[name] = np.where(numbers < 0, np.nan, numbers)
-    return pd.DataFrame(columns, index=table.index)
+    return pd.DataFrame(columns, index=table.index, copy=False)
 
 
 def typed_cells(adapter: FairAdapter, record: Record, names: Sequence[str]) -> Record:
@@ -103,18 +120,22 @@ class Member:
         self.estimator = estimator
         self.encoder = TableEncoder() if encode else None
 
-    def fit(
-        self, features: pd.DataFrame, labels: np.ndarray, weights: np.ndarray | None, params: Params
-    ) -> Self:
-        """Replace the estimator by a fitted copy. The parameters' validation tables are like `features`."""
+    def fit(self, lesson: Lesson) -> Self:
+        """Replace the estimator by a fitted copy."""
+        inputs, labels, weights, params = lesson
         if self.encoder is not None:
-            features = pd.DataFrame(self.encoder.fit_transform(features, labels), features.index, self._names)
+            numbers = self.encoder.fit_transform(inputs, labels)
+            inputs = pd.DataFrame(numbers, inputs.index, self._names, copy=False)
         params = with_validation(params, lambda table, real: (self._shown(table), real))
-        self.estimator = fitted_copy(self.estimator, features, labels, weights, params)
+        self.estimator = fitted_copy(self.estimator, inputs, labels, weights, params)
         return self
 
     def respond(self, method: str, features: Inputs) -> np.ndarray:
-        return np.asarray(getattr(self.estimator, method)(self._shown(features)))
+        step = len(features) if self.encoder is None else _CELLS_AT_ONCE // (len(self._names) + 1)
+        if len(features) <= step:
+            return np.asarray(getattr(self.estimator, method)(self._shown(features)))
+        starts = range(0, len(features), step)
+        return np.concatenate([self.respond(method, features[at : at + step]) for at in starts])
 
     def by_class(self, method: str, features: Inputs, classes: np.ndarray) -> np.ndarray:
         """Return (rows, classes) probabilities, scores or votes, though the estimator lacks some classes."""
@@ -154,4 +175,4 @@ class Member:
             return features
         if isinstance(features, list):
             return pd.DataFrame(self.encoder.transform_records(features), columns=self._names)
-        return pd.DataFrame(self.encoder.transform(features), features.index, self._names)
+        return pd.DataFrame(self.encoder.transform(features), features.index, self._names, copy=False)

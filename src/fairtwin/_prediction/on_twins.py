@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,27 +17,13 @@ from fairtwin._errors import FairtwinError
 from fairtwin._options.option import Option
 from fairtwin._prediction.base import Predictor
 from fairtwin._prediction.fitting import Params, for_rows, with_validation
-from fairtwin._prediction.members import Inputs, Member, Record
+from fairtwin._prediction.members import Inputs, Lesson, Member, Record
 from fairtwin._prediction.repair import group_shares
 from fairtwin._prediction.targets import usable_labels
 from fairtwin._table.frames import Frame, take_rows, to_pandas
 from fairtwin._table.selection import without
 
 Training = Literal["twins", "original", "best", "baseline_free"]
-
-
-class _Lesson(NamedTuple):
-    """What one estimator is trained on."""
-
-    inputs: pd.DataFrame
-    labels: np.ndarray
-    weights: np.ndarray | None
-    params: Params
-
-    def take(self, rows: np.ndarray) -> "_Lesson":
-        weights = None if self.weights is None else self.weights[rows]
-        params = for_rows(self.params, rows, len(self.labels))
-        return _Lesson(self.inputs.iloc[rows], self.labels[rows], weights, params)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -60,29 +46,25 @@ class FairPredictor(Predictor):
     def _train(
         self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None, fit_params: Params
     ) -> list[Member]:
-        rows, real = self._labelled(self.adapter_, labels, weights)
+        rows, original = self._lesson(cohort.frame, labels, weights, fit_params)
         self.training_, self._shares = self.training, None
         if self.training == "baseline_free" and self.world_weights == "share":
             shares = group_shares(cohort, weights)
             self._shares = shares[[cohort.schema.target(group) for group in self._destinations()]]
-
-        def lesson(inputs: pd.DataFrame, taught: np.ndarray, world: int | None) -> _Lesson:
-            params = with_validation(
-                for_rows(fit_params, rows, len(labels)), partial(self._validation, world)
-            )
-            return _Lesson(inputs.iloc[rows], taught, None if weights is None else weights[rows], params)
-
-        options = {}
+        options = {"original": [original]}
         if self.training != "original":
-            options["twins"] = [lesson(*pair, world) for world, pair in enumerate(self._twins_of(cohort))]
-        if self.training in ("original", "best"):
-            options["original"] = [lesson(self._select(cohort.frame), real, None)]
+            options = {"twins": [], **options}
+            for world, (inputs, taught) in enumerate(self._twins_of(cohort)):
+                params = with_validation(
+                    for_rows(fit_params, rows, len(labels)), partial(self._validation, world)
+                )
+                options["twins"].append(Lesson(inputs.iloc[rows], taught, original.weights, params))
         self.cv_results_ = None
         if self.training == "best":
             self.cv_results_ = self._compare(options, cohort.groups[rows])
             self.training_ = self.cv_results_["score"].idxmax()
         chosen = options["original" if self.training_ == "original" else "twins"]
-        return [self._member().fit(*one) for one in chosen]
+        return [self._member().fit(one) for one in chosen]
 
     def _keep(self, members: list[Member]) -> None:
         self._members, self.estimators_ = members, [member.estimator for member in members]
@@ -112,13 +94,10 @@ class FairPredictor(Predictor):
         for inputs, world in zip(self._inputs(worlds), worlds, strict=True):
             yield inputs, usable_labels(self.adapter_, to_pandas(world)[self.adapter_.outcome])[1]
 
-    def _validation(self, world: int | None, X: Frame, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
-        """A validation table as this world's estimator is taught. None takes the rows as they are."""
-        table, outcome = to_pandas(X), self.adapter_.outcome
-        real = self._validation_labels(table, y)
-        if world is None:
-            return self._select(without(table, outcome)), real
-        return list(self._twins_of(read_cohort(self.adapter_, table.assign(**{str(outcome): real}))))[world]
+    def _validation(self, world: int, X: Frame, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
+        """A validation table as this world's estimator is taught."""
+        table = to_pandas(X).assign(**{str(self.adapter_.outcome): self._validation_labels(X, y)})
+        return list(self._twins_of(read_cohort(self.adapter_, table)))[world]
 
     def _inputs(self, worlds: list[Frame]) -> Iterator[pd.DataFrame]:
         """What each world's estimator sees: that world's columns, then the adapted ones of the others."""
@@ -155,7 +134,7 @@ class FairPredictor(Predictor):
         # The rows are one person's steps to the baseline, so the other worlds hold that person's twins.
         return take_rows(self.adapter_.transform(take_rows(X, np.arange(1)), to=group), np.zeros(len(X), int))
 
-    def _compare(self, options: dict[str, list[_Lesson]], groups: np.ndarray) -> pd.DataFrame:
+    def _compare(self, options: dict[str, list[Lesson]], groups: np.ndarray) -> pd.DataFrame:
         """Score each way of training by its out-of-fold predictions for twins, against the real labels."""
         twins, (_, real, weights, _) = options["twins"][0].inputs, options["original"][0]
         if self.cv > len(real):
@@ -169,7 +148,7 @@ class FairPredictor(Predictor):
         for name, [lesson] in options.items():
             predicted = np.concatenate(
                 [
-                    self._member().fit(*lesson.take(train)).respond("predict", twins.iloc[test])
+                    self._member().fit(lesson.take(train)).respond("predict", twins.iloc[test])
                     for train, test in folds
                 ]
             )

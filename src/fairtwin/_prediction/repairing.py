@@ -1,9 +1,10 @@
 """Fitting and applying a repair, which `RepairedClassifier` and `RepairedRegressor` share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import Any, Literal
 
 import numpy as np
@@ -24,16 +25,16 @@ from fairtwin._graph.graph import CausalGraph
 from fairtwin._limits import FIT_ROWS, MAX_DRAWS, SMALL_GROUP
 from fairtwin._options.option import Option, checked
 from fairtwin._prediction import repair
-from fairtwin._prediction.base import Predictor
-from fairtwin._prediction.fitting import Params, for_rows, with_validation
+from fairtwin._prediction.base import NO_FOLD, Predictor
+from fairtwin._prediction.fitting import Params
 from fairtwin._prediction.members import Inputs, Member, Record
 from fairtwin._prediction.targets import given_labels, usable_labels
-from fairtwin._stats.design import stratified_folds
 from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.selection import without
 from fairtwin._table.weights import checked_weights, effective_rows
 
 _PERSON_TWINS = 4_000_000  # The person repair learns its maps from a sample that has about this many.
+_HELD_ROWS = 25_000  # Of a group. They give its ranks a standard error of 0.3 points at most.
 _STRENGTHS = tuple(tenths / 10 for tenths in range(11))
 _STRENGTH = Option("strength", "number", least=0, most=1, nullable=False)
 
@@ -84,16 +85,24 @@ class RepairedPredictor(Predictor):
     ) -> list[Member]:
         if absent := [name for group, name in enumerate(self.adapter_.groups_) if group not in cohort.groups]:
             raise FairtwinError(f"No row is in {listing(absent)}. The repair needs rows of every group.")
-        self.shares_, folds = repair.group_shares(cohort, weights), np.zeros(len(labels), np.intp)
+        self.shares_ = repair.group_shares(cohort, weights)
+        folds = np.full(len(labels), NO_FOLD)
         if isinstance(self.estimator, FrozenEstimator):
-            self._encodes, members = False, [Member(self.estimator, False)]
+            self._encodes, members = False, {NO_FOLD: Member(self.estimator, False)}
             if is_classifier(self):
                 self._learn_labels(np.asarray(self.estimator.classes_))
         else:
-            members = list(self._trained(cohort, labels, weights, params, folds))
+            rows, lesson = self._lesson(cohort.frame, labels, weights, params)
+            members = {}
+            # A model is surer of rows that it has seen, so the ranks of new rows must come from unseen ones.
+            if self.cv is not None:
+                folds[rows] = self._folds(lesson.labels, cohort.groups[rows], self.cv)
+                for fold in range(self._folds_needed(cohort.groups, weights, folds, self.cv)):
+                    members[fold] = self._member().fit(lesson.take(np.flatnonzero(folds[rows] != fold)))
+            members[NO_FOLD] = self._member().fit(lesson)
         self._draws = int(self.n_draws) if self.guarantee == "person" else 0
         self._maps = self._learn_maps(cohort, weights, members, folds)
-        return members[-1:]
+        return [members[NO_FOLD]]
 
     def strength_curve(
         self,
@@ -219,52 +228,29 @@ class RepairedPredictor(Predictor):
             )
         return features
 
-    def _trained(
-        self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None, params: Params, folds: np.ndarray
-    ) -> Iterator[Member]:
-        """Yield an estimator without each fold, then one of all rows. Write each row's scorer in `folds`."""
-        rows, real = self._labelled(self.adapter_, labels, weights)
-        inputs, outcome = self._select(cohort.frame), self.adapter_.outcome
-        params = with_validation(
-            params,
-            lambda X, y: (self._select(without(X, outcome)), self._validation_labels(to_pandas(X), y)),
-        )
-
-        def fit(kept: np.ndarray) -> Member:
-            at = rows[kept]
-            its_weights = None if weights is None else weights[at]
-            return self._member().fit(
-                inputs.iloc[at], real[kept], its_weights, for_rows(params, at, len(folds))
-            )
-
-        # A model is surer of rows that it has seen, so the ranks of new rows must come from unseen ones.
-        if self.cv is not None:
-            if self.cv > len(rows):
-                raise FairtwinError(f"cv={self.cv} needs as many labelled rows, but n_samples={len(rows)}.")
-            classes = (
-                np.searchsorted(self.classes_, real) if is_classifier(self) else np.zeros(len(rows), int)
-            )
-            folds[:] = self.cv
-            folds[rows] = stratified_folds(
-                classes * (len(self.shares_) + 1) + cohort.groups[rows], self.cv, 0
-            )
-            folds[rows[np.bincount(classes)[classes] == 1]] = self.cv  # Every fold must learn every class.
-            yield from (fit(folds[rows] != fold) for fold in range(self.cv))
-        yield fit(np.ones(len(rows), bool))
+    def _folds_needed(
+        self, groups: np.ndarray, weights: np.ndarray | None, folds: np.ndarray, cv: int
+    ) -> int:
+        """Where every group is large, some of the folds are as good a sample as all."""
+        if (folds == NO_FOLD).any():
+            return cv
+        weights = np.ones(len(groups)) if weights is None else weights
+        fewest = min(effective_rows(weights[groups == group]) for group in range(len(self.shares_)))
+        return ceil(cv * _HELD_ROWS / max(fewest, _HELD_ROWS))
 
     def _learn_maps(
-        self, cohort: Cohort, weights: np.ndarray | None, members: list[Member], folds: np.ndarray
+        self, cohort: Cohort, weights: np.ndarray | None, members: dict[int, Member], folds: np.ndarray
     ) -> repair.Maps:
         # A group with no weight sets no standard, but its people still need ranks.
         weights = np.where(self.shares_[cohort.groups] > 0, 1.0 if weights is None else weights, 1.0)
-        rows = np.flatnonzero((cohort.groups >= 0) & (weights > 0))
+        rows = np.flatnonzero((cohort.groups >= 0) & (weights > 0) & np.isin(folds, list(members)))
         most, n_groups = FIT_ROWS, len(self.shares_)
         if self._draws:
             most = min(most, max(_PERSON_TWINS // (self._draws * n_groups), SMALL_GROUP * n_groups))
         rows = rows[sample_rows(cohort.groups[rows], np.random.default_rng(0).random(len(rows)), most)]
-        held = [rows[folds[rows] == fold] for fold in range(len(members))]
-        parts = [(cohort.take(at), partial(self._score, one)) for at, one in zip(held, members, strict=True)]
-        weights = weights[np.concatenate(held)]
+        held = {fold: rows[folds[rows] == fold] for fold in members}
+        parts = [(cohort.take(at), partial(self._score, members[fold])) for fold, at in held.items()]
+        weights = weights[np.concatenate(list(held.values()))]
         if self._draws:
             return repair.person_maps(parts, weights, self.shares_, soft=self._soft(), count=self._draws)
         plain = repair.asks_plain_parity(cohort, self.features_)
