@@ -103,19 +103,6 @@ def averaged(cohort: Cohort, score: Scorer, own: np.ndarray, shares: np.ndarray,
     return np.concatenate([own[:0], *blocks])
 
 
-def widest_gap(scores: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> float:
-    """Return the widest difference between two groups in the share above any threshold, of any output."""
-    widest = 0.0
-    for column in scores.T:
-        cuts = np.unique(column)
-        least, most = np.ones(len(cuts)), np.zeros(len(cuts))
-        for group in np.unique(groups):
-            shares = Quantiles(column[groups == group], weights[groups == group]).share_up_to(cuts)
-            least, most = np.minimum(least, shares), np.maximum(most, shares)
-        widest = max(widest, float((most - least).max()))
-    return widest
-
-
 def drift(maps: list[np.ndarray], scores: np.ndarray, weights: np.ndarray, *, soft: bool) -> float:
     """Return the Kolmogorov distance of one group's new scores from those that its maps were learned on."""
     return max(

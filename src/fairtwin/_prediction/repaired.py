@@ -1,22 +1,17 @@
 """Classifiers and regressors that learn from the rows as they are, and whose scores twins repair."""
 
-from copy import copy
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
-from fairtwin._adaptation.adapter import for_partitions
 from fairtwin._errors import FairtwinError
 from fairtwin._prediction.base import Classifying, Regressing
 from fairtwin._prediction.members import Inputs, Member, Record
+from fairtwin._prediction.partitions import lazy_for_dask
 from fairtwin._prediction.repairing import RepairedPredictor
-from fairtwin._table.frames import Frame, is_dask
-from fairtwin.metrics import parity_gap
+from fairtwin._table.frames import Frame
 
 
 class RepairedClassifier(Classifying, RepairedPredictor):
@@ -63,20 +58,21 @@ class RepairedClassifier(Classifying, RepairedPredictor):
     (1, 2)
     """
 
+    @lazy_for_dask
     def predict(self, X: Frame | Record) -> Any:
         """Return the class with the highest repaired score."""
-        return _by_partition(self, "predict", X) if is_dask(X) else self._predict(X, 0)
+        return self._predict(X, 0)
 
     @available_if(lambda self: self._soft())
+    @lazy_for_dask
     def predict_proba(self, X: Frame | Record) -> Any:
         """Return the repaired probability of each of `classes_`."""
-        return _by_partition(self, "predict_proba", X) if is_dask(X) else self._probabilities(X, 0)
+        return self._probabilities(X, 0)
 
     @available_if(lambda self: not self._soft())
+    @lazy_for_dask
     def decision_function(self, X: Frame | Record) -> Any:
         """Return the repaired score of each of `classes_`, or with two classes of the second."""
-        if is_dask(X):
-            return _by_partition(self, "decision_function", X)
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
@@ -117,18 +113,6 @@ class RepairedClassifier(Classifying, RepairedPredictor):
             return scores
         return scores[:, 1:] if soft else scores[:, 1:] - scores[:, :1]
 
-    def _fit_of(self, real: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-        areas = [
-            roc_auc_score(real == label, column, sample_weight=weights)
-            for label, column in zip(self.classes_[-scores.shape[1] :], scores.T, strict=True)
-            if 0 < np.sum(real == label) < len(real)
-        ]
-        accuracy = self._accuracy(real, self._decided(scores), weights)
-        return {"accuracy": accuracy, "auc": float(np.mean(areas)) if areas else np.nan}
-
-    def _gap_of(self, scores: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> float:
-        return self._gap(self.classes_, self._decided(scores), groups, weights)
-
 
 class RepairedRegressor(Regressing, RepairedPredictor):
     """A regressor whose predictions lose the gap that the graph does not accept.
@@ -145,42 +129,13 @@ class RepairedRegressor(Regressing, RepairedPredictor):
     (400,)
     """
 
+    @lazy_for_dask
     def predict(self, X: Frame | Record) -> Any:
         """Return the repaired prediction for a table, a record or a Dask frame."""
-        return _by_partition(self, "predict", X) if is_dask(X) else self._predict(X, 0)
+        return self._predict(X, 0)
 
     def _predict(self, X: Frame, draw: int) -> np.ndarray:
         return self._scores(X)[:, 0]
 
     def _ask(self, member: Member, inputs: Inputs) -> np.ndarray:
         return member.numbers(inputs)[:, None]
-
-    def _fit_of(self, real: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-        error = root_mean_squared_error(real, scores[:, 0], sample_weight=weights)
-        return {"r2": self._accuracy(real, scores[:, 0], weights), "rmse": float(error)}
-
-    def _gap_of(self, scores: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> float:
-        return parity_gap(scores[:, 0], groups, sample_weight=weights)
-
-
-def _by_partition(model: RepairedPredictor, method: str, frame: Any) -> Any:
-    """Return the answers lazily, on the frame's index: a series, or a frame with a column for each class."""
-    from dask.dataframe.utils import make_meta
-
-    from fairtwin._adaptation.distributed import map_with, require_frame
-
-    check_is_fitted(model)
-    require_frame(frame)
-    model = copy(model)
-    model.adapter_ = for_partitions(model.adapter_)
-    return map_with(_answer, frame, (model, method), _answer(make_meta(frame), (model, method)))
-
-
-def _answer(part: pd.DataFrame, job: tuple[Any, str]) -> pd.DataFrame | pd.Series:
-    model, method = job
-    answers = getattr(model, method)(part)
-    if answers.ndim == 2:
-        return pd.DataFrame(answers, part.index, [str(label) for label in model.classes_])
-    # An empty partition cannot show that its classes are text, so say so.
-    dtype = object if answers.dtype.kind in "OU" else None
-    return pd.Series(answers, part.index, dtype, name="prediction")

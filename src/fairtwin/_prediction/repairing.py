@@ -20,23 +20,24 @@ from fairtwin._adaptation.drift import TOLERANCE, BatchCheck, Drift, lenient_coh
 from fairtwin._adaptation.given_outcome import same_cells
 from fairtwin._adaptation.sampling import sample_rows
 from fairtwin._adaptation.transformer import FairAdapter
-from fairtwin._errors import FairtwinError, listing, warn
+from fairtwin._errors import FairtwinError, Phrase, listing, warn
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._limits import FIT_ROWS, MAX_DRAWS, SMALL_GROUP
+from fairtwin._options.shared import SELECTION_RATE, STRENGTH, THRESHOLD
 from fairtwin._options.option import Option, checked
-from fairtwin._prediction import repair
+from fairtwin._prediction import deciding, repair
 from fairtwin._prediction.base import NO_FOLD, Predictor
 from fairtwin._prediction.fitting import Params
 from fairtwin._prediction.members import Inputs, Member, Record
+from fairtwin._prediction.search import STRENGTHS
 from fairtwin._prediction.targets import given_labels, usable_labels
 from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.selection import without
 from fairtwin._table.weights import checked_weights, effective_rows
+from fairtwin.metrics import parity_gap, parity_ratio
 
 _PERSON_TWINS = 4_000_000  # The person repair learns its maps from a sample that has about this many.
 _HELD_ROWS = 25_000  # Of a group. They give its ranks a standard error of 0.3 points at most.
-_STRENGTHS = tuple(tenths / 10 for tenths in range(11))
-_STRENGTH = Option("strength", "number", least=0, most=1, nullable=False)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -49,7 +50,7 @@ class RepairedPredictor(Predictor):
     n_draws: int = STRATA
     _OPTIONS = (
         Option("guarantee", "text", choices={"group": "", "person": ""}, nullable=False),
-        _STRENGTH,
+        STRENGTH,
         Option("cv", "integer", least=2),
         Option("n_draws", "integer", least=1, most=MAX_DRAWS, nullable=False),
     )
@@ -109,10 +110,22 @@ class RepairedPredictor(Predictor):
         X: Frame,
         y: Any = None,
         *,
-        strengths: Sequence[float] = _STRENGTHS,
+        strengths: Sequence[float] = STRENGTHS,
+        threshold: float | None = None,
+        selection_rate: float | None = None,
+        favourable: Any = None,
         sample_weight: Any = None,
     ) -> pd.DataFrame:
         """Measure accuracy and the gap at several strengths, without refitting. Use held-out rows.
+
+        Parameters
+        ----------
+        threshold : float, optional
+            Select people from this score on: the probability of the favourable class, or the prediction.
+        selection_rate : float, optional
+            Or select this share of the people, at each strength.
+        favourable : optional
+            The class that a person would hope for or, for a regressor, "high" or "low". Both need it.
 
         Returns
         -------
@@ -121,10 +134,17 @@ class RepairedPredictor(Predictor):
             class. A regressor has `r2`, `rmse`, and the `gap` in mean prediction. `score_gap` is the widest
             gap in the share above any threshold. Each gap is between the two groups furthest apart, and
             includes what the graph accepts. `fairtwin.plot.strength_curve` draws it.
+
+            With `favourable`, `accuracy` and `gap` are those of the selection, and `impact_ratio` is the
+            lowest share selected in any group, over the highest.
         """
         self._require_fitted()
-        table = to_pandas(X)
-        strengths = [checked([_STRENGTH], {"strength": one}).strength * 1.0 for one in strengths]
+        checked([THRESHOLD, SELECTION_RATE.but(rival="threshold")], locals())
+        table, classes = to_pandas(X), getattr(self, "classes_", None)
+        side = None if threshold is selection_rate is favourable is None else deciding.favoured(classes, favourable)
+        if side is not None and classes is threshold is selection_rate is None:
+            raise FairtwinError(Phrase("Say who is selected, with {threshold} or {selection_rate}."))
+        strengths = [checked([STRENGTH], {"strength": one}).strength * 1.0 for one in strengths]
         labelled, real = usable_labels(self.adapter_, given_labels(table, y, self.adapter_.outcome))
         weights = checked_weights(sample_weight, len(table), table)
         own, repaired, groups = self._ends(table)
@@ -134,13 +154,34 @@ class RepairedPredictor(Predictor):
         rows = []
         for strength in strengths:
             scores = own + strength * (repaired - own)
-            grouped = scores[known], groups[known], weights[known]
-            rows.append(
-                {"strength": strength}
-                | self._fit_of(real, scores[labelled], weights[labelled])
-                | {"gap": self._gap_of(*grouped), "score_gap": repair.widest_gap(*grouped)}
-            )
+            decided = scores[:, 0] if classes is None else self._decided(scores)
+            if side is not None:
+                decided = self._selected(scores, side, weights, threshold, selection_rate)
+            if classes is None:
+                row = deciding.number_fit(real, scores[labelled, 0], weights[labelled])
+            else:
+                right = decided[labelled] == (real if side is None else real == classes[side])
+                actual = real[:, None] == classes[-scores.shape[1] :]
+                row = deciding.class_fit(right, actual, scores[labelled], weights[labelled])
+            among = {"groups": groups[known], "sample_weight": weights[known]}
+            shares = [decided] if classes is None or side is not None else [decided == one for one in classes]
+            row["gap"] = max(parity_gap(one[known], **among) for one in shares)
+            row["score_gap"] = deciding.widest_gap(scores[known], *among.values())
+            if side is not None:
+                row["impact_ratio"] = parity_ratio(decided[known], **among)
+            rows.append({"strength": strength, **row})
         return pd.DataFrame(rows)
+
+    def _selected(
+        self, scores: np.ndarray, side: int, weights: np.ndarray, threshold: float | None, rate: float | None
+    ) -> np.ndarray:
+        """Who gets the favourable decision: by a threshold, by a rate, or else by `predict`."""
+        if threshold is rate is None:
+            return self._decided(scores) == self.classes_[side]
+        merit = scores[:, side] if scores.shape[1] > 1 else scores[:, 0] if side else self._soft() - scores[:, 0]
+        if threshold is not None:
+            return merit >= (threshold if side or is_classifier(self) else -threshold)
+        return merit >= deciding.cut_at(merit, weights, rate or 0.0)
 
     def check_batch(self, X: Frame, *, tolerance: float = TOLERANCE, sample_weight: Any = None) -> BatchCheck:
         """Say whether the twins still hold on new rows, as `FairAdapter.check_batch` does.
@@ -164,12 +205,6 @@ class RepairedPredictor(Predictor):
     @abstractmethod
     def _ask(self, member: Member, inputs: Inputs) -> np.ndarray:
         """The estimator's (rows, outputs) scores."""
-
-    @abstractmethod
-    def _fit_of(self, real: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> dict[str, float]: ...
-
-    @abstractmethod
-    def _gap_of(self, scores: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> float: ...
 
     def _keep(self, members: list[Member]) -> None:
         self._members, self.estimator_ = members, members[0].estimator
@@ -288,7 +323,7 @@ class RepairedPredictor(Predictor):
     def _scores(self, X: Frame | Record) -> np.ndarray:
         self._require_fitted()
         strength = self.strength
-        if not _STRENGTH.accepts(strength):
-            raise _STRENGTH.refusal(strength)
+        if not STRENGTH.accepts(strength):
+            raise STRENGTH.refusal(strength)
         own, repaired, _ = self._ends(X)
         return repaired if strength == 1 else own + strength * (repaired - own)

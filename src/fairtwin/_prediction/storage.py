@@ -17,7 +17,7 @@ from fairtwin._errors import FairtwinError, listing
 from fairtwin._limits import MAX_MODEL_BYTES
 
 FORMAT_VERSION = 1
-_CLASSES = ("FairClassifier", "FairRegressor", "RepairedClassifier", "RepairedRegressor")
+_CLASSES = [family + sort for family in ("Fair", "Repaired", "Blind") for sort in ("Classifier", "Regressor")]
 _SKOPS_INDEX = "schema.json"
 _DEFAULT_TREES = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
 Path = str | os.PathLike[str]

@@ -1,0 +1,304 @@
+"""Classifiers and regressors that use the group in training only."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from sklearn.base import clone, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+
+from fairtwin._adaptation.cohort import Cohort
+from fairtwin._adaptation.transformer import FairAdapter
+from fairtwin._errors import FairtwinError, Phrase, listing, require_choice
+from fairtwin._options.commands import FAMILIES, SEARCH
+from fairtwin._options.option import as_list, require_named
+from fairtwin._prediction.base import Classifying, Predictor, Regressing
+from fairtwin._prediction.deciding import favoured
+from fairtwin._prediction.fitting import Params
+from fairtwin._prediction.members import Inputs, Lesson, Member, Record
+from fairtwin._prediction.partitions import lazy_for_dask
+from fairtwin._prediction.repair import asks_plain_parity
+from fairtwin._prediction.search import FOLDS, Candidate, Part, Search
+from fairtwin._prediction.targets import usable_labels
+from fairtwin._stats.clusters import Clusters
+from fairtwin._table.frames import Frame, to_pandas
+
+_FEWEST = 10 * FOLDS  # Rows of each class.
+_TILT = 8.0  # The most by which reweighing multiplies or divides a weight.
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BlindPredictor(Predictor):
+    """Search for a model that closes a share of the unaccepted gap, and train it on all rows."""
+
+    favourable: Any = None
+    selection_rate: float | None = None
+    strength: float = 1.0
+    families: Sequence[str] | None = None
+    cluster: str | None = None
+    _OPTIONS = SEARCH
+
+    def _train(self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None, params: Params) -> list[Member]:
+        if params:
+            raise FairtwinError(f"The search cannot pass on {listing(params)}. Set up the estimator itself.")
+        search, trained = self._search(cohort, labels, weights)
+        return self._adopt(search, search.best(self.strength), trained)
+
+    def _search(
+        self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None
+    ) -> tuple[Search, Callable[[Part], Member]]:
+        """Return the finished search, and what trains one of its parts on all rows."""
+        if self.encode == "auto" and _constrains_by_place(self._estimator()):
+            self._encodes = False
+        # In an order of their own, so that the table's has no say.
+        order = np.lexsort((pd.factorize(labels, sort=True)[0], cohort.people.keys))
+        order = order[usable_labels(self.adapter_, labels)[0][order] & (weights is None or weights[order] > 0)]
+        cohort, weights = cohort.take(order), None if weights is None else weights[order]
+        table, groups = to_pandas(cohort.frame), cohort.groups
+        _, lesson = self._lesson(table, labels.iloc[order], weights, {})
+        real, rate = self._settle(lesson)
+        clusters = Clusters.of(table, self.cluster, self.adapter_.id_column, groups).sampling
+        folds = self._folds(lesson.labels, groups, FOLDS)
+        if clusters.clusters is not None:
+            folds = folds[np.unique(clusters.clusters, return_index=True)[1]][clusters.clusters]
+        self._columns, self._usual = self.features_, _commonest(table[self.features_])
+
+        def taught(part: Part) -> Lesson:
+            if part.way == "twins":
+                twins = to_pandas(cohort.twin_frame())
+                return self._lesson(twins, twins[self.adapter_.outcome], weights, {})[1]
+            if part.way in ("reweighing", "correction"):
+                return _favouring(lesson, real, groups == part.group, part.way)
+            return lesson._replace(inputs=self._held_still(table, part.dropped)) if part.dropped else lesson
+
+        @cache
+        def by_fold(part: Part) -> list[Member]:
+            its = taught(part)
+            return [self._trained(its.take(np.flatnonzero(folds != fold))) for fold in range(FOLDS)]
+
+        def scored(part: Part) -> np.ndarray:
+            inputs, scores = taught(part).inputs, np.empty(len(folds))
+            for fold, member in enumerate(by_fold(Part() if part.way == "plain" else part)):
+                scores[folds == fold] = self._ask(member, inputs[folds == fold])
+            return scores
+
+        plain_parity = asks_plain_parity(cohort, self.features_)
+        search = Search(scored, real, groups, weights, folds, clusters, rate, len(self.adapter_.groups_), plain_parity)
+        search.run([one for one in FAMILIES if one in as_list(self.families or FAMILIES)], self.features_)
+        return search, cache(lambda part: self._trained(taught(part)))
+
+    def _settle(self, lesson: Lesson) -> tuple[np.ndarray, float | None]:
+        """Note which side is favourable. Return the outcomes turned that way, and the selection rate."""
+        classes, rate = getattr(self, "classes_", None), self.selection_rate
+        if classes is None:
+            self._side = 1 if self.favourable is rate is None else favoured(None, self.favourable)
+            real = lesson.labels * (1.0 if self._side else -1.0)
+        elif len(classes) > 2:
+            raise FairtwinError(f"The outcome has {len(classes)} classes. Recode it as favourable or not.")
+        else:
+            self._side = favoured(classes, self.favourable)
+            real = lesson.labels == classes[self._side]
+            rate = rate or float(np.average(real, weights=lesson.weights))
+        if (fewest := len(real) if classes is None else min(real.sum(), (~real).sum())) < _FEWEST:
+            what = "with a label" if classes is None else "of each class"
+            raise FairtwinError(f"The search needs {_FEWEST} rows {what}, and has {fewest}. Add rows.")
+        return real, rate
+
+    def _trained(self, lesson: Lesson) -> Member:
+        estimator = clone(self._estimator())
+        params = estimator.get_params()
+        estimator.set_params(**{key: 0 for key in params if key.endswith("random_state") and params[key] is None})
+        try:
+            return Member(estimator, self._encodes).fit(lesson)
+        except (ValueError, KeyError, TypeError) as error:
+            raise FairtwinError(
+                f"The estimator failed on the columns {listing(self._columns)} ({error}). It gets the graph's "
+                "columns, without the protected ones and the outcome."
+            ) from error
+
+    def _adopt(self, search: Search, chosen: Candidate, trained: Callable[[Part], Member]) -> list[Member]:
+        self.family_, self.closed_ = chosen.family, float(chosen.closed)
+        self.dropped_ = [name for part in chosen.parts for name in part.dropped]
+        self._usual = {name: self._usual[name] for name in self.dropped_}
+        self.features_ = [name for name in self._columns if name not in self.dropped_]
+        self.feature_names_in_, self.n_features_in_ = np.array(self.features_, object), len(self.features_)
+        self.weights_, self._offset = np.array([*chosen.parts.values()]), float(search.offset(chosen.parts))
+        scores, self._line = search.scores(chosen.parts), None
+        if search.classifies and len(chosen.parts) > 1:  # Platt's scaling makes the sum a probability again.
+            fit = LogisticRegression().fit(_log_odds(scores)[:, None], search.real, search.weights)
+            self._line = [max(float(fit.coef_[0, 0]), 1e-3), float(fit.intercept_[0])]
+        self.threshold_ = search.rate and float(self._linked(search.cuts(scores).mean()))
+        return [trained(part) for part in chosen.parts]
+
+    def _keep(self, members: list[Member]) -> None:
+        self._members, self.estimators_ = members, [member.estimator for member in members]
+
+    def _check_options(self) -> None:
+        if isinstance(self.estimator, FrozenEstimator):
+            raise FairtwinError("The search trains copies of the estimator. Give it without FrozenEstimator.")
+        super()._check_options()
+        for family in as_list(self.families):
+            require_choice("families", family, FAMILIES)
+        if self.selection_rate in (0, 1):
+            raise FairtwinError(Phrase("{selection_rate} must be a share above 0 and below 1."))
+        if is_classifier(self) and not hasattr(self._estimator(), "predict_proba"):
+            raise FairtwinError("The estimator gives no probabilities. Wrap it in CalibratedClassifierCV.")
+
+    def _choose_features(self, adapter: FairAdapter, table: pd.DataFrame, labels: pd.Series, weights: Any) -> list[str]:
+        require_named(as_list(self.cluster), list(table.columns))
+        unseen = {*as_list(adapter.protected), adapter.id_column}
+        if features := [name for name in super()._choose_features(adapter, table, labels, weights) if name not in unseen]:
+            return features
+        raise FairtwinError("The graph has only the group and the outcome. Add the model's features to it.")
+
+    def _unadapted(self) -> dict[str, Any]:
+        return {}
+
+    def _held_still(self, X: Frame | Record, dropped: Sequence[str]) -> Inputs:
+        """A dropped feature stays as a constant, since the estimator may know its columns by name or place."""
+        cells, whole = {name: self._usual[name] for name in dropped}, copy(self)
+        whole.features_ = self._columns
+        if isinstance(X, Mapping):
+            return whole._select_record({**X, **cells})
+        still = self._one_row(cells, dropped)
+        return whole._select(to_pandas(X).assign(**{name: still[name].array.repeat(len(X)) for name in dropped}))
+
+    def _ask(self, member: Member, inputs: Inputs) -> np.ndarray:
+        if is_classifier(self):
+            return member.by_class("predict_proba", inputs, self.classes_)[:, self._side]
+        return member.numbers(inputs) * (1.0 if self._side else -1.0)
+
+    def _linked(self, scores: np.ndarray) -> np.ndarray:
+        if self._line:
+            return expit(self._line[0] * _log_odds(scores) + self._line[1])
+        return scores if self._side or is_classifier(self) else -scores
+
+    def _scores(self, X: Frame | Record) -> np.ndarray:
+        self._require_fitted()
+        inputs = self._held_still(X, self.dropped_)
+        parts = (weight * self._ask(one, inputs) for weight, one in zip(self.weights_, self._members, strict=True))
+        return self._linked(sum(parts) + self._offset)
+
+
+class BlindClassifier(Classifying, BlindPredictor):
+    """A classifier that needs no protected column, and closes a gap that the graph does not accept.
+
+    `alternatives` returns these, with a report on the search. `fit` searches anew, and needs the group.
+
+    Parameters
+    ----------
+    adapter, estimator, favourable, selection_rate, strength, families, cluster
+        As in `alternatives`.
+    extra_columns, encode
+        As in `FairClassifier`.
+
+    Attributes
+    ----------
+    family_ : {"plain", "dropping", "reweighing", "correction"}
+    features_, dropped_ : list of str
+        The columns that it needs, and those that it does without.
+    closed_ : float
+        The share of the unaccepted gap that it closed, on the rows that chose it.
+    threshold_ : float
+        The probability of the favourable class from which `predict` gives it: the selection rate's.
+    estimators_, weights_
+        The fitted copies of the estimator, and their weights in the score.
+
+    Examples
+    --------
+    >>> from fairtwin.datasets import make_hiring
+    >>> data = make_hiring(600)
+    >>> model = BlindClassifier(data.adapter(), favourable=1, families=["correction"]).fit(data.table)
+    >>> model.predict_proba(data.table.drop(columns="sex")).shape
+    (600, 2)
+    """
+
+    @lazy_for_dask
+    def predict(self, X: Frame | Record) -> Any:
+        """Return the favourable class where its probability reaches `threshold_`, and else the other."""
+        return self._predict(X, 0)
+
+    @lazy_for_dask
+    def predict_proba(self, X: Frame | Record) -> Any:
+        """Return the probability of each of `classes_`."""
+        return self._probabilities(X, 0)
+
+    def _predict(self, X: Frame, draw: int) -> np.ndarray:
+        selected = self._scores(X) >= self.threshold_
+        return self.classes_[np.where(selected, self._side, 1 - self._side)]
+
+    def _probabilities(self, X: Frame, draw: int) -> np.ndarray:
+        scores = self._scores(X)
+        return np.column_stack([1 - scores, scores] if self._side else [scores, 1 - scores])
+
+
+class BlindRegressor(Regressing, BlindPredictor):
+    """A regressor that needs no protected column. Its parameters and attributes are `BlindClassifier`'s.
+
+    It closes the gap in mean prediction or, given a selection rate, in the share that reaches `threshold_`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from fairtwin.datasets import make_pay
+    >>> data = make_pay()
+    >>> BlindRegressor(data.adapter(), Ridge()).fit(data.table).predict(data.table.drop(columns="sex")).shape
+    (400,)
+    """
+
+    @lazy_for_dask
+    def predict(self, X: Frame | Record) -> Any:
+        """Return the prediction for a table, a record or a Dask frame."""
+        return self._predict(X, 0)
+
+    def _predict(self, X: Frame, draw: int) -> np.ndarray:
+        return self._scores(X)
+
+
+def searched(model: BlindPredictor, table: Frame, sample_weight: Any) -> tuple[Search, Callable[[float], Any]]:
+    """Return the model's search, and a function from a strength to a fitted copy of the model."""
+    search, trained = model._search(*model._read(table, None, sample_weight, {}))
+
+    def at(strength: float) -> BlindPredictor:
+        fitted = copy(model).set_params(strength=strength)
+        fitted._check_options()
+        fitted._keep(fitted._adopt(search, search.best(strength), trained))
+        return fitted
+
+    return search, at
+
+
+def _favouring(lesson: Lesson, real: np.ndarray, members: np.ndarray, way: str) -> Lesson:
+    """Return a lesson whose estimator scores the people of one group higher than the plain one does."""
+    ranks = pd.Series(real).rank(pct=True).to_numpy()
+    if way == "correction":  # It learns the group, in the terms of a good and a bad outcome.
+        bad, good = lesson.labels[[ranks.argmin(), ranks.argmax()]] if real.dtype == bool else _around(lesson, real)
+        return lesson._replace(labels=np.where(members, good, bad).astype(lesson.labels.dtype if real.dtype == bool else float))
+    goodness = 2 * (ranks - ranks.min()) / np.ptp(ranks) - 1
+    tilts = _TILT ** (goodness * np.where(members, 1, -1))
+    return lesson._replace(weights=tilts if lesson.weights is None else tilts * lesson.weights)
+
+
+def _around(lesson: Lesson, real: np.ndarray) -> np.ndarray:
+    halves = real <= real.mean(), real > real.mean()
+    return np.array([lesson.labels[half].mean() for half in halves])
+
+
+def _constrains_by_place(estimator: Any) -> bool:
+    """Say whether it has monotone constraints that encoding, which adds columns, would put out of place."""
+    given = (value for key, value in estimator.get_params().items() if "monoton" in key and "method" not in key)
+    return any(isinstance(value, str | list | tuple | np.ndarray) for value in given)
+
+
+def _commonest(table: pd.DataFrame) -> dict[str, Any]:
+    return {name: [*cells.value_counts().index[:1].tolist(), None][0] for name, cells in table.items()}
+
+
+def _log_odds(chances: np.ndarray) -> np.ndarray:
+    return logit(np.clip(chances, 1e-9, 1 - 1e-9))
