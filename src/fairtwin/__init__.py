@@ -8,6 +8,7 @@ from fairtwin._errors import FairtwinError, FairtwinWarning
 if TYPE_CHECKING:
     from fairtwin._adaptation.structural import StructuralModel
     from fairtwin._adaptation.transformer import FairAdapter
+    from fairtwin._alternatives.run import Alternatives, alternatives
     from fairtwin._audit.explanation import explain
     from fairtwin._audit.report import Report
     from fairtwin._audit.run import audit
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from fairtwin._impact.run import ImpactReport, impact
     from fairtwin._pay.run import pay_study
     from fairtwin._pay.study import PayStudy
+    from fairtwin._prediction.blind import BlindClassifier, BlindRegressor
     from fairtwin._prediction.bootstrap import bootstrap
     from fairtwin._prediction.predictors import FairClassifier, FairRegressor
     from fairtwin._prediction.repaired import RepairedClassifier, RepairedRegressor
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Alternatives",
+    "BlindClassifier",
+    "BlindRegressor",
     "CausalGraph",
     "FairAdapter",
     "FairClassifier",
@@ -34,6 +39,7 @@ __all__ = [
     "RepairedRegressor",
     "Report",
     "StructuralModel",
+    "alternatives",
     "audit",
     "bootstrap",
     "explain",
@@ -44,6 +50,9 @@ __all__ = [
 
 # Names are imported on first use, so that `fairtwin --help` loads nothing heavy.
 _HOMES = {
+    "Alternatives": "_alternatives.run",
+    "BlindClassifier": "_prediction.blind",
+    "BlindRegressor": "_prediction.blind",
     "CausalGraph": "_graph.graph",
     "FairAdapter": "_adaptation.transformer",
     "FairClassifier": "_prediction.predictors",
@@ -54,6 +63,7 @@ _HOMES = {
     "RepairedClassifier": "_prediction.repaired",
     "RepairedRegressor": "_prediction.repaired",
     "StructuralModel": "_adaptation.structural",
+    "alternatives": "_alternatives.run",
     "audit": "_audit.run",
     "bootstrap": "_prediction.bootstrap",
     "explain": "_audit.explanation",

@@ -361,6 +361,34 @@ EXPLAIN = Command(
     },
 )
 
+FAMILIES = ("dropping", "reweighing", "correction")
+SEARCH = (
+    shared.FAVOURABLE.but(help="the outcome that a person would hope for; for an amount, high or low"),
+    shared.SELECTION_RATE,
+    shared.STRENGTH,
+    Option("families", "texts", f"search only these, of {', '.join(FAMILIES)}", metavar="FAMILY..."),
+    shared.CLUSTER,
+)
+ALTERNATIVES = Command(
+    "Search for a fairer model that never sees the group, and write a report.",
+    (shared.TABLE,),
+    {
+        "The search": (
+            shared.MODEL.but(help="the estimator, saved by joblib or pickle; loading it runs its code"),
+            *SEARCH,
+        ),
+        "Files": (
+            shared.PAGE,
+            shared.JSON,
+            Option("save", "output", "save the model of --strength"),
+            shared.TITLE,
+            shared.OPTIONS,
+        ),
+        "Roles": _ROLES,
+        **_FITTING,
+    },
+)
+
 _DEMO = (
     shared.PAGE.but(help="the report (default: in a temporary folder)"),
     shared.SEED,
@@ -409,6 +437,7 @@ COMMANDS = {
         {"Files": (*_TWINS, shared.THREADS), **_READING},
     ),
     "audit": AUDIT,
+    "alternatives": ALTERNATIVES,
     "pay": PAY,
     "impact": IMPACT,
     "explain": EXPLAIN,

@@ -79,6 +79,17 @@ THRESHOLD = Option(
     "Cut-off score",
     about=("scores",),
 )
+SELECTION_RATE = Option(
+    "selection_rate", "number", "the share who get the favourable decision, such as 0.2", least=0, most=1
+)
+STRENGTH = Option(
+    "strength",
+    "number",
+    "the share of the unaccepted gap to close (default 1)",
+    least=0,
+    most=1,
+    nullable=False,
+)
 KINDS = Option(
     "kinds",
     "by_column",

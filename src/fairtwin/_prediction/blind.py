@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fairtwin._adaptation.cohort import Cohort
 from fairtwin._adaptation.transformer import FairAdapter
-from fairtwin._errors import FairtwinError, Phrase, listing, require_choice
+from fairtwin._errors import FairtwinError, Phrase, listing, place, require_choice, warn
 from fairtwin._options.commands import FAMILIES, SEARCH
 from fairtwin._options.option import as_list, require_named
 from fairtwin._prediction.base import Classifying, Predictor, Regressing
@@ -27,6 +27,7 @@ from fairtwin._prediction.repair import asks_plain_parity
 from fairtwin._prediction.search import FOLDS, Candidate, Part, Search
 from fairtwin._prediction.targets import usable_labels
 from fairtwin._stats.clusters import Clusters
+from fairtwin._stats.strays import stray_inputs
 from fairtwin._table.frames import Frame, to_pandas
 
 _FEWEST = 10 * FOLDS  # Rows of each class.
@@ -44,7 +45,9 @@ class BlindPredictor(Predictor):
     cluster: str | None = None
     _OPTIONS = SEARCH
 
-    def _train(self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None, params: Params) -> list[Member]:
+    def _train(
+        self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None, params: Params
+    ) -> list[Member]:
         if params:
             raise FairtwinError(f"The search cannot pass on {listing(params)}. Set up the estimator itself.")
         search, trained = self._search(cohort, labels, weights)
@@ -58,15 +61,18 @@ class BlindPredictor(Predictor):
             self._encodes = False
         # In an order of their own, so that the table's has no say.
         order = np.lexsort((pd.factorize(labels, sort=True)[0], cohort.people.keys))
-        order = order[usable_labels(self.adapter_, labels)[0][order] & (weights is None or weights[order] > 0)]
+        order = order[
+            usable_labels(self.adapter_, labels)[0][order] & (weights is None or weights[order] > 0)
+        ]
+        order = order[~self._strays(cohort, order)]
         cohort, weights = cohort.take(order), None if weights is None else weights[order]
         table, groups = to_pandas(cohort.frame), cohort.groups
         _, lesson = self._lesson(table, labels.iloc[order], weights, {})
         real, rate = self._settle(lesson)
-        clusters = Clusters.of(table, self.cluster, self.adapter_.id_column, groups).sampling
+        clusters = Clusters.of(table, self.cluster, self.adapter_.id_column, groups)
         folds = self._folds(lesson.labels, groups, FOLDS)
-        if clusters.clusters is not None:
-            folds = folds[np.unique(clusters.clusters, return_index=True)[1]][clusters.clusters]
+        if (units := clusters.sampling.clusters) is not None:
+            folds = folds[np.unique(units, return_index=True)[1]][units]
         self._columns, self._usual = self.features_, _commonest(table[self.features_])
 
         def taught(part: Part) -> Lesson:
@@ -89,15 +95,38 @@ class BlindPredictor(Predictor):
             return scores
 
         plain_parity = asks_plain_parity(cohort, self.features_)
-        search = Search(scored, real, groups, weights, folds, clusters, rate, len(self.adapter_.groups_), plain_parity)
-        search.run([one for one in FAMILIES if one in as_list(self.families or FAMILIES)], self.features_)
+        search = Search(
+            scored,
+            real,
+            groups,
+            weights,
+            folds,
+            clusters.sampling,
+            clusters.persons,
+            rate,
+            len(self.adapter_.groups_),
+            plain_parity,
+        )
+        self.families_ = [one for one in FAMILIES if self.families is None or one in as_list(self.families)]
+        search.run(self.families_, self.features_)
         return search, cache(lambda part: self._trained(taught(part)))
+
+    def _strays(self, cohort: Cohort, rows: np.ndarray) -> np.ndarray:
+        """Mark and name the rows with an amount that would decide the search by itself."""
+        columns = cohort.schema.columns
+        found = stray_inputs(
+            (cohort.values[n][rows] for n in columns if columns[n].levels is None), len(rows)
+        )
+        self.strays_ = [place(cohort.frame, row) for row in np.sort(rows[found])]
+        if self.strays_:
+            warn(f"The search leaves out {', '.join(self.strays_)}, whose amounts are far from all others.")
+        return found
 
     def _settle(self, lesson: Lesson) -> tuple[np.ndarray, float | None]:
         """Note which side is favourable. Return the outcomes turned that way, and the selection rate."""
         classes, rate = getattr(self, "classes_", None), self.selection_rate
         if classes is None:
-            self._side = 1 if self.favourable is rate is None else favoured(None, self.favourable)
+            self._side = 1 if rate is None else favoured(None, self.favourable)
             real = lesson.labels * (1.0 if self._side else -1.0)
         elif len(classes) > 2:
             raise FairtwinError(f"The outcome has {len(classes)} classes. Recode it as favourable or not.")
@@ -113,13 +142,15 @@ class BlindPredictor(Predictor):
     def _trained(self, lesson: Lesson) -> Member:
         estimator = clone(self._estimator())
         params = estimator.get_params()
-        estimator.set_params(**{key: 0 for key in params if key.endswith("random_state") and params[key] is None})
+        estimator.set_params(
+            **{key: 0 for key in params if key.endswith("random_state") and params[key] is None}
+        )
         try:
             return Member(estimator, self._encodes).fit(lesson)
         except (ValueError, KeyError, TypeError) as error:
             raise FairtwinError(
-                f"The estimator failed on the columns {listing(self._columns)} ({error}). It gets the graph's "
-                "columns, without the protected ones and the outcome."
+                f"The estimator failed on the columns {listing(self._columns)} ({error}). It gets the "
+                "graph's columns, without the protected ones and the outcome."
             ) from error
 
     def _adopt(self, search: Search, chosen: Candidate, trained: Callable[[Part], Member]) -> list[Member]:
@@ -150,10 +181,14 @@ class BlindPredictor(Predictor):
         if is_classifier(self) and not hasattr(self._estimator(), "predict_proba"):
             raise FairtwinError("The estimator gives no probabilities. Wrap it in CalibratedClassifierCV.")
 
-    def _choose_features(self, adapter: FairAdapter, table: pd.DataFrame, labels: pd.Series, weights: Any) -> list[str]:
+    def _choose_features(
+        self, adapter: FairAdapter, table: pd.DataFrame, labels: pd.Series, weights: Any
+    ) -> list[str]:
         require_named(as_list(self.cluster), list(table.columns))
         unseen = {*as_list(adapter.protected), adapter.id_column}
-        if features := [name for name in super()._choose_features(adapter, table, labels, weights) if name not in unseen]:
+        if features := [
+            name for name in super()._choose_features(adapter, table, labels, weights) if name not in unseen
+        ]:
             return features
         raise FairtwinError("The graph has only the group and the outcome. Add the model's features to it.")
 
@@ -161,13 +196,15 @@ class BlindPredictor(Predictor):
         return {}
 
     def _held_still(self, X: Frame | Record, dropped: Sequence[str]) -> Inputs:
-        """A dropped feature stays as a constant, since the estimator may know its columns by name or place."""
+        """A dropped feature stays as a constant, since the estimator may know its name or place."""
         cells, whole = {name: self._usual[name] for name in dropped}, copy(self)
         whole.features_ = self._columns
         if isinstance(X, Mapping):
             return whole._select_record({**X, **cells})
         still = self._one_row(cells, dropped)
-        return whole._select(to_pandas(X).assign(**{name: still[name].array.repeat(len(X)) for name in dropped}))
+        return whole._select(
+            to_pandas(X).assign(**{name: still[name].array.repeat(len(X)) for name in dropped})
+        )
 
     def _ask(self, member: Member, inputs: Inputs) -> np.ndarray:
         if is_classifier(self):
@@ -182,7 +219,9 @@ class BlindPredictor(Predictor):
     def _scores(self, X: Frame | Record) -> np.ndarray:
         self._require_fitted()
         inputs = self._held_still(X, self.dropped_)
-        parts = (weight * self._ask(one, inputs) for weight, one in zip(self.weights_, self._members, strict=True))
+        parts = (
+            weight * self._ask(one, inputs) for weight, one in zip(self.weights_, self._members, strict=True)
+        )
         return self._linked(sum(parts) + self._offset)
 
 
@@ -261,7 +300,9 @@ class BlindRegressor(Regressing, BlindPredictor):
         return self._scores(X)
 
 
-def searched(model: BlindPredictor, table: Frame, sample_weight: Any) -> tuple[Search, Callable[[float], Any]]:
+def searched(
+    model: BlindPredictor, table: Frame, sample_weight: Any
+) -> tuple[Search, Callable[[float], Any]]:
     """Return the model's search, and a function from a strength to a fitted copy of the model."""
     search, trained = model._search(*model._read(table, None, sample_weight, {}))
 
@@ -278,8 +319,12 @@ def _favouring(lesson: Lesson, real: np.ndarray, members: np.ndarray, way: str) 
     """Return a lesson whose estimator scores the people of one group higher than the plain one does."""
     ranks = pd.Series(real).rank(pct=True).to_numpy()
     if way == "correction":  # It learns the group, in the terms of a good and a bad outcome.
-        bad, good = lesson.labels[[ranks.argmin(), ranks.argmax()]] if real.dtype == bool else _around(lesson, real)
-        return lesson._replace(labels=np.where(members, good, bad).astype(lesson.labels.dtype if real.dtype == bool else float))
+        bad, good = (
+            lesson.labels[[ranks.argmin(), ranks.argmax()]] if real.dtype == bool else _around(lesson, real)
+        )
+        return lesson._replace(
+            labels=np.where(members, good, bad).astype(lesson.labels.dtype if real.dtype == bool else float)
+        )
     goodness = 2 * (ranks - ranks.min()) / np.ptp(ranks) - 1
     tilts = _TILT ** (goodness * np.where(members, 1, -1))
     return lesson._replace(weights=tilts if lesson.weights is None else tilts * lesson.weights)
@@ -292,7 +337,9 @@ def _around(lesson: Lesson, real: np.ndarray) -> np.ndarray:
 
 def _constrains_by_place(estimator: Any) -> bool:
     """Say whether it has monotone constraints that encoding, which adds columns, would put out of place."""
-    given = (value for key, value in estimator.get_params().items() if "monoton" in key and "method" not in key)
+    given = (
+        value for key, value in estimator.get_params().items() if "monoton" in key and "method" not in key
+    )
     return any(isinstance(value, str | list | tuple | np.ndarray) for value in given)
 
 

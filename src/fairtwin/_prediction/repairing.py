@@ -23,8 +23,8 @@ from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._errors import FairtwinError, Phrase, listing, warn
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._limits import FIT_ROWS, MAX_DRAWS, SMALL_GROUP
-from fairtwin._options.shared import SELECTION_RATE, STRENGTH, THRESHOLD
 from fairtwin._options.option import Option, checked
+from fairtwin._options.shared import SELECTION_RATE, STRENGTH, THRESHOLD
 from fairtwin._prediction import deciding, repair
 from fairtwin._prediction.base import NO_FOLD, Predictor
 from fairtwin._prediction.fitting import Params
@@ -141,7 +141,11 @@ class RepairedPredictor(Predictor):
         self._require_fitted()
         checked([THRESHOLD, SELECTION_RATE.but(rival="threshold")], locals())
         table, classes = to_pandas(X), getattr(self, "classes_", None)
-        side = None if threshold is selection_rate is favourable is None else deciding.favoured(classes, favourable)
+        side = (
+            None
+            if threshold is selection_rate is favourable is None
+            else deciding.favoured(classes, favourable)
+        )
         if side is not None and classes is threshold is selection_rate is None:
             raise FairtwinError(Phrase("Say who is selected, with {threshold} or {selection_rate}."))
         strengths = [checked([STRENGTH], {"strength": one}).strength * 1.0 for one in strengths]
@@ -178,7 +182,9 @@ class RepairedPredictor(Predictor):
         """Who gets the favourable decision: by a threshold, by a rate, or else by `predict`."""
         if threshold is rate is None:
             return self._decided(scores) == self.classes_[side]
-        merit = scores[:, side] if scores.shape[1] > 1 else scores[:, 0] if side else self._soft() - scores[:, 0]
+        merit = (
+            scores[:, side] if scores.shape[1] > 1 else scores[:, 0] if side else self._soft() - scores[:, 0]
+        )
         if threshold is not None:
             return merit >= (threshold if side or is_classifier(self) else -threshold)
         return merit >= deciding.cut_at(merit, weights, rate or 0.0)

@@ -50,6 +50,7 @@ class Search:
     weights: np.ndarray | None
     folds: np.ndarray
     sampling: Sampling
+    persons: np.ndarray
     rate: float | None  # Without one, a regressor's prediction is itself the decision.
     count: int  # Of groups.
     plain_parity: bool
@@ -69,7 +70,9 @@ class Search:
         self.clear = np.array([one.low * one.high > 0 for one in self.unaccepted])
         # A gap that chance could explain is not chased. It must only stay within chance.
         margins = np.nan_to_num([(one.high - one.low) / 2 for one in self.unaccepted], nan=np.inf)
-        self._band += np.outer([-1, 1], np.where(self.clear, 0, np.maximum(margins, abs(self._excess(plain)))))
+        self._band += np.outer(
+            [-1, 1], np.where(self.clear, 0, np.maximum(margins, abs(self._excess(plain))))
+        )
         self._start, self._share = self._excess(plain), np.average(plain, weights=self.weights)
         self.tried = [Candidate("plain", {Part(): 1.0})]
 
@@ -83,7 +86,11 @@ class Search:
     def best(self, strength: float) -> Candidate:
         """Return the most accurate model that closes this share of the gap, or else as much as any does."""
         goal = min(strength, max(one.closed for one in self.tried)) - _NEARLY
-        return self.tried[0] if goal <= 0 else min((one for one in self.tried if one.closed >= goal), key=lambda one: one.loss)
+        return (
+            self.tried[0]
+            if goal <= 0
+            else min((one for one in self.tried if one.closed >= goal), key=lambda one: one.loss)
+        )
 
     def scores(self, parts: dict[Part, float]) -> np.ndarray:
         """Return a model's scores, moved so that their mean is the plain model's if they are numbers."""
@@ -100,7 +107,9 @@ class Search:
         """Return each fold's cut. A fold has models of its own, whose ties and scale differ from the rest."""
         assert self.rate is not None
         weights = (None if self.weights is None else self.weights[rows] for rows in self._held)
-        return np.array([cut_at(scores[rows], its, self.rate) for rows, its in zip(self._held, weights, strict=True)])
+        return np.array(
+            [cut_at(scores[rows], its, self.rate) for rows, its in zip(self._held, weights, strict=True)]
+        )
 
     def decided(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.rate is None else (scores >= self.cuts(scores)[self.folds]) * 1.0
@@ -129,10 +138,16 @@ class Search:
     def _judged(self, family: str, parts: dict[Part, float]) -> Candidate | None:
         """None if ties keep the model from the selection rate: to select everybody closes any gap."""
         decided = self.decided(scores := self.scores(parts))
-        if self.rate and abs(np.average(decided, weights=self.weights) - self.rate) > abs(self._share - self.rate) + _NEARLY:
+        if (
+            self.rate
+            and abs(np.average(decided, weights=self.weights) - self.rate)
+            > abs(self._share - self.rate) + _NEARLY
+        ):
             return None
         errors = (decided if self.classifies else scores) - self.real
-        return Candidate(family, parts, 1 - self._left(decided), np.average(errors**2, weights=self._choosing))
+        return Candidate(
+            family, parts, 1 - self._left(decided), np.average(errors**2, weights=self._choosing)
+        )
 
     def _dropping(self, features: Sequence[str]) -> Iterator[dict[Part, float]]:
         """Drop ever more of the features that carry most of the gap when each is held still in turn."""
@@ -154,13 +169,18 @@ class Search:
 
         def behind(strength: float, group: int = 0, more: float = 0.0) -> np.ndarray:
             """How far each group is below its target or, where that is positive, above it."""
-            gaps, slack = self._gaps(self.decided(self.scores(parts(group, more)))), (1 - strength) * abs(self._start)
+            gaps, slack = (
+                self._gaps(self.decided(self.scores(parts(group, more)))),
+                (1 - strength) * abs(self._start),
+            )
             return np.array([self._band[0] - slack - gaps, gaps - self._band[1] - slack])
 
         stuck = np.zeros((2, self.count), bool)
         for strength in STRENGTHS[1:]:
             for _ in range(_ROUNDS * self.clear.sum()):
-                missed = np.where(stuck, 0, behind(strength) - _NEARLY / 2 * abs(self._start)) * self._sizes.clip(1e-12)
+                missed = np.where(
+                    stuck, 0, behind(strength) - _NEARLY / 2 * abs(self._start)
+                ) * self._sizes.clip(1e-12)
                 side, group = np.unravel_index(missed.argmax(), missed.shape)
                 if missed[side, group] <= 0:
                     break
