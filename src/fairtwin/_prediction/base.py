@@ -25,7 +25,6 @@ from fairtwin._graph.graph import CausalGraph
 from fairtwin._options.option import Option, as_list, checked, require_named
 from fairtwin._prediction.fitting import Params, for_rows, with_validation
 from fairtwin._prediction.members import (
-    Inputs,
     Lesson,
     Member,
     Record,
@@ -262,24 +261,16 @@ class Predictor(BaseEstimator, ABC):
             raise FairtwinError(f"{(~labelled).sum():,} validation rows have no label. Leave them out.")
         return real
 
-    def _require_features(self, X: Frame | Record) -> None:
-        present = X if isinstance(X, Mapping) else set(column_names(X))
-        if absent := [name for name in self.features_ if name not in present]:
-            what = "record" if isinstance(X, Mapping) else "table"
+    def _select(self, X: Frame | Record, names: Sequence[str] = ()) -> Any:
+        """What a member is shown of a table or a record: by default, the `features_`."""
+        names, single = names or self.features_, isinstance(X, Mapping)
+        present = X if single else set(column_names(X))
+        if absent := [name for name in names if name not in present]:
+            what = "record" if single else "table"
             raise FairtwinError(f"The {what} lacks {listing(absent)}, which the model was trained on.")
-
-    def _select(self, frame: Frame) -> pd.DataFrame:
-        """What a member is shown of a table."""
-        self._require_features(frame)
-        if self._encodes:
-            return typed_columns(self.adapter_, frame, self.features_)
-        return to_pandas(frame)[self.features_]
-
-    def _select_record(self, record: Record) -> Inputs:
-        self._require_features(record)
-        if self._encodes:
-            return [typed_cells(self.adapter_, record, self.features_)]
-        return self._one_row(record, self.features_)
+        if single:
+            return [typed_cells(self.adapter_, X, names)] if self._encodes else self._one_row(X, names)
+        return typed_columns(self.adapter_, X, names) if self._encodes else to_pandas(X)[names]
 
 
 class Classifying(ClassifierMixin):

@@ -197,14 +197,11 @@ class BlindPredictor(Predictor):
 
     def _held_still(self, X: Frame | Record, dropped: Sequence[str]) -> Inputs:
         """A dropped feature stays as a constant, since the estimator may know its name or place."""
-        cells, whole = {name: self._usual[name] for name in dropped}, copy(self)
-        whole.features_ = self._columns
+        cells = {name: self._usual[name] for name in dropped}
         if isinstance(X, Mapping):
-            return whole._select_record({**X, **cells})
-        still = self._one_row(cells, dropped)
-        return whole._select(
-            to_pandas(X).assign(**{name: still[name].array.repeat(len(X)) for name in dropped})
-        )
+            return self._select({**X, **cells}, self._columns)
+        still = {name: cell.array.repeat(len(X)) for name, cell in self._one_row(cells, dropped).items()}
+        return self._select(to_pandas(X).assign(**still), self._columns)
 
     def _ask(self, member: Member, inputs: Inputs) -> np.ndarray:
         if is_classifier(self):

@@ -120,7 +120,7 @@ class FairPredictor(Predictor):
         if isinstance(X, Mapping):
             record = {name: cell for name, cell in X.items() if name != outcome}
             if len(self._members) == 1 and not draw and self._adapts:
-                return ask(self._members[0], self._select_record(self.adapter_.transform_record(record)))
+                return ask(self._members[0], self._select(self.adapter_.transform_record(record)))
             X = self._one_row(record, list(record))
         worlds = [self._world(without(X, outcome), group, draw) for group in self._destinations()]
         answers = [ask(*pair) for pair in zip(self._members, self._inputs(worlds), strict=True)]

@@ -303,11 +303,8 @@ class RepairedPredictor(Predictor):
         own = score(cohort.frame)
         return own, repair.averaged(cohort, score, own, self.shares_, self._draws) if self._draws else own
 
-    def _score(self, member: Member, table: Frame) -> np.ndarray:
-        return self._finite(self._ask(member, self._select(table)))
-
-    @staticmethod
-    def _finite(scores: np.ndarray) -> np.ndarray:
+    def _score(self, member: Member, X: Frame | Record) -> np.ndarray:
+        scores = self._ask(member, self._select(X))
         if not np.isfinite(scores).all():
             raise FairtwinError(
                 "The estimator gave a missing or infinite score to a person or a twin, which cannot be "
@@ -319,7 +316,7 @@ class RepairedPredictor(Predictor):
         """The scores at strengths 0 and 1, and each row's group."""
         if isinstance(X, Mapping) and not self._draws:
             groups = np.array([fitted_of(self.adapter_).schema.read_record(X, outcome=False)[1]])
-            own = scores = self._finite(self._ask(self._members[0], self._select_record(X)))
+            own = scores = self._score(self._members[0], X)
         else:
             table = self._one_row(X, list(X)) if isinstance(X, Mapping) else to_pandas(X)
             cohort = read_cohort(self.adapter_, without(table, self.adapter_.outcome), by_id=False)
