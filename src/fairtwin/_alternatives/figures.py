@@ -18,8 +18,10 @@ def figures(search: Search, names: list[str], strength: float) -> Results:
     rows = np.flatnonzero(search.folds == REPORTED)
     real, groups, sampling = search.real[rows], search.groups[rows], search.sampling.take(rows)
     weights = np.ones(len(rows)) if search.weights is None else search.weights[rows]
-    people = [len(np.unique(search.persons[rows][groups == group])) for group in range(search.count)]
-    shown = privacy.shown(dict(enumerate(people)), spared=np.flatnonzero(search.clear).tolist())
+    members = [search.groups == group for group in range(search.count)]
+    sizes = [[len(np.unique(search.persons[at][one[at]])) for at in (rows, slice(None))] for one in members]
+    shown = privacy.shown(dict(enumerate(sizes)), spared=np.flatnonzero(search.clear).tolist())
+    people = [reported for reported, _ in sizes]
     # A handful of people would set every model's ratio, and hide what happens to thousands.
     large = [group for group in shown if people[group] >= TINY_GROUP or search.clear[group]]
     compared = large if len(large) > 1 else [group for group in shown if people[group]]
@@ -53,7 +55,7 @@ def figures(search: Search, names: list[str], strength: float) -> Results:
                 two = np.select([groups == high, groups == low], [0, 1], -1)
                 rates = compare_rates(decided, two, weights, pairs, np.ones(2, bool), 0)
                 found["impact_ratio"] = rates.groups[1]["ratio"]
-        ranked = search.classifies and number in picks
+        ranked = search.classifies and number in (*picks, chosen)
         return {
             "model": number,
             "family": one.family,

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from fairtwin import __version__
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._alternatives.figures import figures
-from fairtwin._errors import FairtwinError, Phrase
+from fairtwin._errors import FairtwinError, Phrase, place
 from fairtwin._graph.described import roles
 from fairtwin._options.shared import SIDES
 from fairtwin._prediction.blind import BlindClassifier, BlindRegressor, searched
@@ -111,7 +111,7 @@ def alternatives(
     search, at = searched(model, table, sample_weight)
     fitted = model.adapter_
     results = figures(search, [label(group) for group in fitted.groups_], strength)
-    results["rows"] |= {"total": len(cells), "strays": model.strays_}
+    results["rows"] |= {"total": len(cells), "strays": [place(table, row) for row in model.strays_]}
     results = plain(
         {
             "format": FORMAT,

@@ -1,12 +1,15 @@
 """One person and their twin, variable by variable."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from numbers import Integral
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from fairtwin._adaptation.cohort import STRATA, Cohort
 from fairtwin._adaptation.refitting import resampled
@@ -20,6 +23,7 @@ from fairtwin._graph.described import roles
 from fairtwin._options.commands import EXPLAIN
 from fairtwin._options.option import as_list, checked
 from fairtwin._prediction.base import Predictor, unadapted
+from fairtwin._prediction.blind import BlindPredictor
 from fairtwin._reports.document import plain
 from fairtwin._stats.clusters import first_of_each
 from fairtwin._stats.comparators import nearest
@@ -34,7 +38,7 @@ Bounds = Callable[[Callable[[Cohort], np.ndarray]], tuple[np.ndarray, np.ndarray
 
 
 def explain(
-    adapter: FairAdapter | Predictor,
+    adapter: Any,
     X: Frame | Mapping[str, Any],
     *,
     id: Any = None,
@@ -52,7 +56,7 @@ def explain(
     adapter : FairAdapter, or a fitted fair or repaired model
         As in `audit`: if an adapter is not fitted, a copy is fitted on `X`. A fair or repaired model is
         explained by its own adapter and the scores of its estimator. If its answer is not the twin's score,
-        a last row leads to that answer.
+        a last row leads to that answer. It may be inside a ``FixedThresholdClassifier``.
     X : table or dict
         A table that holds the person or, with a fitted adapter, their record alone.
     id : optional
@@ -75,7 +79,8 @@ def explain(
         One row for each variable, in the order of adaptation: `variable`, `role`, `value`, `quantile` (among
         people of the same group with the same causes) and `twin`. With a model, also `score_before`,
         `score_after` and `change`, as that variable takes the twin's value after all those above it have.
-        The changes sum to the twin's score less the person's.
+        The changes sum to the twin's score less the person's. A model inside a ``FixedThresholdClassifier``
+        also has the `decision` that each `score_after` would get.
 
         That twin is one draw. Over all draws, `expected` is its mean or likeliest level, `chance` how often
         it differs from the person, and `low` and `high` its 95% interval. With a model, `expected_change`
@@ -96,6 +101,10 @@ def explain(
     if isinstance(X, Mapping):
         X = pd.DataFrame([X])
     checked(EXPLAIN, locals(), column_names(X))
+    adapter, cut = _unwrapped(adapter)
+    if model is not None:
+        model, cut = _unwrapped(model)
+    favourable = getattr(cut, "pos_label", None) if favourable is None else favourable
     if isinstance(adapter, Predictor):
         if model is not None:
             raise FairtwinError("The first argument is a model already. Leave model out.")
@@ -126,16 +135,25 @@ def explain(
     steps["quantile"] = [float(ranks[name][0]) if name in ranks else np.nan for name in names]
     steps["twin"] = _column(twin, names)
 
+    def stages_to(twins: pd.DataFrame) -> Frame:
+        stages = _stages(person, twins, names)
+        return stages if X is study.cells else in_library_of(X, stages)
+
     def path(twins: pd.DataFrame) -> np.ndarray:
         """Each twin's scores, as (twins, steps + 1)."""
         assert score is not None
-        stages = _stages(person, twins, names)
-        frame = stages if X is study.cells else in_library_of(X, stages)
-        return score(frame, "steps from person to twin").reshape(len(twins), -1)
+        return score(stages_to(twins), "steps from person to twin").reshape(len(twins), -1)
+
+    def decisions(inner: Any, rows: Frame) -> np.ndarray:
+        decider = copy(cut)
+        decider.estimator_ = inner
+        return ask(decider, rows, model_columns(inner, study.table, adapter, sample_weight), "person").values
 
     if score is not None:
         (scores,) = path(twin)
         steps = steps.assign(score_before=scores[:-1], score_after=scores[1:], change=np.diff(scores))
+        if cut is not None:
+            steps["decision"] = pd.Series(decisions(model, stages_to(twin))[1:], dtype=object)
     steps = steps.assign(**_over_draws(alone, bounds, names))
     if score is not None:
         drawn, (low, high) = bounds(lambda one: path(_all_twins(one)))
@@ -145,15 +163,25 @@ def explain(
     found = _most_similar(study, place, int(similar))
     for number, one in enumerate(found, start=1):
         steps[f"similar_{number}"] = _column(study.cells.iloc[[one["row"]]], names)
-    if whole is not None:
+    if whole is not None and not isinstance(whole, BlindPredictor):
         asked = X if adapter.id_column is None and not hasattr(whole, "guarantee") else alone.frame
         answer = _scorer(whole, favourable, study, sample_weight)(asked, "person")[place % len(asked)]
         if not np.isclose(answer, scores[-1], rtol=1e-9, atol=0):
             last = {"variable": "repair" if hasattr(whole, "guarantee") else "other draws", "role": "model"}
             last |= {"score_before": scores[-1], "score_after": answer, "change": answer - scores[-1]}
+            if cut is not None:
+                last["decision"] = decisions(whole, asked)[place % len(asked)]
             steps.loc[len(steps)] = last | {"expected_change": answer - drawn[:, -1].mean()}
     steps.attrs["similar"] = plain(found)
     return steps
+
+
+def _unwrapped(model: Any) -> tuple[Any, Any]:
+    """Return a model without the threshold around it, and that wrapper if there is one."""
+    if not isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return model, None
+    inner = getattr(model, "estimator_", model.estimator)
+    return inner.estimator if isinstance(inner, FrozenEstimator) else inner, model
 
 
 def _most_similar(study: Study, place: int, count: int) -> list[dict[str, Any]]:

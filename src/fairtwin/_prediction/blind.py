@@ -31,7 +31,7 @@ from fairtwin._stats.strays import stray_inputs
 from fairtwin._table.frames import Frame, to_pandas
 
 _FEWEST = 10 * FOLDS  # Rows of each class.
-_TILT = 8.0  # The most by which reweighing multiplies or divides a weight.
+_TILT = 20.0  # The most by which reweighing multiplies or divides a weight.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -51,6 +51,8 @@ class BlindPredictor(Predictor):
         if params:
             raise FairtwinError(f"The search cannot pass on {listing(params)}. Set up the estimator itself.")
         search, trained = self._search(cohort, labels, weights)
+        for row in self.strays_:
+            warn(f"The search leaves out {place(None, row)}, which has an amount far from all others.")
         return self._adopt(search, search.best(self.strength), trained)
 
     def _search(
@@ -64,7 +66,11 @@ class BlindPredictor(Predictor):
         order = order[
             usable_labels(self.adapter_, labels)[0][order] & (weights is None or weights[order] > 0)
         ]
-        order = order[~self._strays(cohort, order)]
+        amounts = (
+            cohort.values[name][order] for name, one in cohort.schema.columns.items() if not one.levels
+        )
+        strays = stray_inputs(amounts, len(order))  # One mistyped amount would decide the whole search.
+        self.strays_, order = sorted(order[strays].tolist()), order[~strays]
         cohort, weights = cohort.take(order), None if weights is None else weights[order]
         table, groups = to_pandas(cohort.frame), cohort.groups
         _, lesson = self._lesson(table, labels.iloc[order], weights, {})
@@ -79,8 +85,8 @@ class BlindPredictor(Predictor):
             if part.way == "twins":
                 twins = to_pandas(cohort.twin_frame())
                 return self._lesson(twins, twins[self.adapter_.outcome], weights, {})[1]
-            if part.way in ("reweighing", "correction"):
-                return _favouring(lesson, real, groups == part.group, part.way)
+            if part.favour:  # A row of no known group is treated as the baseline's.
+                return _favouring(lesson, real, np.take(part.favour, groups.clip(0)), part.way)
             return lesson._replace(inputs=self._held_still(table, part.dropped)) if part.dropped else lesson
 
         @cache
@@ -109,18 +115,8 @@ class BlindPredictor(Predictor):
         )
         self.families_ = [one for one in FAMILIES if self.families is None or one in as_list(self.families)]
         search.run(self.families_, self.features_)
-        return search, cache(lambda part: self._trained(taught(part)))
-
-    def _strays(self, cohort: Cohort, rows: np.ndarray) -> np.ndarray:
-        """Mark and name the rows with an amount that would decide the search by itself."""
-        columns = cohort.schema.columns
-        found = stray_inputs(
-            (cohort.values[n][rows] for n in columns if columns[n].levels is None), len(rows)
-        )
-        self.strays_ = [place(cohort.frame, row) for row in np.sort(rows[found])]
-        if self.strays_:
-            warn(f"The search leaves out {', '.join(self.strays_)}, whose amounts are far from all others.")
-        return found
+        # Back in the table's order, the plain model is exactly the one that the user would train.
+        return search, cache(lambda part: self._trained(taught(part).take(np.argsort(order))))
 
     def _settle(self, lesson: Lesson) -> tuple[np.ndarray, float | None]:
         """Note which side is favourable. Return the outcomes turned that way, and the selection rate."""
@@ -208,7 +204,7 @@ class BlindPredictor(Predictor):
             return member.by_class("predict_proba", inputs, self.classes_)[:, self._side]
         return member.numbers(inputs) * (1.0 if self._side else -1.0)
 
-    def _linked(self, scores: np.ndarray) -> np.ndarray:
+    def _linked(self, scores: Any) -> np.ndarray:
         if self._line:
             return expit(self._line[0] * _log_odds(scores) + self._line[1])
         return scores if self._side or is_classifier(self) else -scores
@@ -243,6 +239,8 @@ class BlindClassifier(Classifying, BlindPredictor):
         The share of the unaccepted gap that it closed, on the rows that chose it.
     threshold_ : float
         The probability of the favourable class from which `predict` gives it: the selection rate's.
+    strays_ : list of int
+        The positions of any rows left out for an amount that is far from all others.
     estimators_, weights_
         The fitted copies of the estimator, and their weights in the score.
 
@@ -312,24 +310,16 @@ def searched(
     return search, at
 
 
-def _favouring(lesson: Lesson, real: np.ndarray, members: np.ndarray, way: str) -> Lesson:
-    """Return a lesson whose estimator scores the people of one group higher than the plain one does."""
-    ranks = pd.Series(real).rank(pct=True).to_numpy()
-    if way == "correction":  # It learns the group, in the terms of a good and a bad outcome.
-        bad, good = (
-            lesson.labels[[ranks.argmin(), ranks.argmax()]] if real.dtype == bool else _around(lesson, real)
-        )
-        return lesson._replace(
-            labels=np.where(members, good, bad).astype(lesson.labels.dtype if real.dtype == bool else float)
-        )
+def _favouring(lesson: Lesson, real: np.ndarray, favour: np.ndarray, way: str) -> Lesson:
+    """Return a lesson whose estimator scores the favoured rows higher than the plain one does."""
+    if way == "correction":  # It learns the group, in the terms of a bad and a good outcome.
+        halves = lesson.labels[real <= real.mean()], lesson.labels[real > real.mean()]
+        bad, good = (half[:1] if real.dtype == bool else half.mean() for half in halves)
+        return lesson._replace(labels=np.where(favour, good, bad))
+    ranks = pd.Series(real).rank().to_numpy()
     goodness = 2 * (ranks - ranks.min()) / np.ptp(ranks) - 1
-    tilts = _TILT ** (goodness * np.where(members, 1, -1))
+    tilts = _TILT ** (goodness * (2 * favour - 1))
     return lesson._replace(weights=tilts if lesson.weights is None else tilts * lesson.weights)
-
-
-def _around(lesson: Lesson, real: np.ndarray) -> np.ndarray:
-    halves = real <= real.mean(), real > real.mean()
-    return np.array([lesson.labels[half].mean() for half in halves])
 
 
 def _constrains_by_place(estimator: Any) -> bool:

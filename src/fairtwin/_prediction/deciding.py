@@ -8,7 +8,6 @@ from sklearn.metrics import r2_score, roc_auc_score, root_mean_squared_error
 from fairtwin._errors import FairtwinError, Phrase, listing
 from fairtwin._prediction.score_maps import Quantiles
 from fairtwin._table.labels import position
-from fairtwin._table.weights import weighted_quantile
 
 
 def favoured(classes: np.ndarray | None, favourable: Any) -> int:
@@ -23,7 +22,7 @@ def favoured(classes: np.ndarray | None, favourable: Any) -> int:
 
 def cut_at(scores: np.ndarray, weights: np.ndarray | None, rate: float) -> float:
     """Return the cut that the share `rate` reaches, or as near as ties allow. It lies between two scores."""
-    edge = weighted_quantile(scores, 1 - rate, weights)
+    edge = np.quantile(scores, 1 - rate, weights=weights, method="inverted_cdf")
     without, with_ties = (np.average(side, weights=weights) for side in (scores > edge, scores >= edge))
     beyond = scores[scores < edge] if with_ties - rate < rate - without else scores[scores > edge]
     return float(edge + beyond[np.abs(beyond - edge).argmin()]) / 2 if len(beyond) else float(edge)

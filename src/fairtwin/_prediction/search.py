@@ -20,16 +20,16 @@ FOLDS = 3
 REPORTED = 0  # The fold that has no say in the choice of a model.
 STRENGTHS = tuple(tenths / 10 for tenths in range(11))
 _NEARLY = 0.02  # Of the gap. Decisions move in steps, so a target is met only to within this.
-_MOST_LIFT = 100.0  # Times the weight of the plain model, which then has no say left.
+_MOST_SHARE = 0.99  # That a step can give its parts. The plain model then has no say left.
 _MOST_DROPPED = 3
-_ROUNDS = 3
+_ROUNDS = 8  # Of steps toward one strength. Two groups need only one.
 
 
 class Part(NamedTuple):
-    """One way to train the estimator: "plain", on "twins", or as a family does for one group."""
+    """One way to train the estimator: "plain", on "twins", or as a family does."""
 
     way: str = "plain"
-    group: int = 0
+    favour: tuple[float, ...] = ()  # For each group, from 0 to 1.
     dropped: tuple[str, ...] = ()
 
 
@@ -80,8 +80,7 @@ class Search:
         """Try each family, unless there is no gap to close."""
         for family in families if self._start.any() else ():
             for parts in self._dropping(features) if family == "dropping" else self._lifting(family):
-                if (one := self._judged(family, parts)) and one.parts != self.tried[-1].parts:
-                    self.tried.append(one)
+                self.tried += filter(None, [self._judged(family, parts)])
 
     def best(self, strength: float) -> Candidate:
         """Return the most accurate model that closes this share of the gap, or else as much as any does."""
@@ -129,11 +128,11 @@ class Search:
         gap = compare(decided, sides[0], sides[1], self.sampling.among(self.count - 1))
         if not group or min(map(np.count_nonzero, sides)) < TINY_GROUP:
             gap = Estimate(gap.value)
-        return Estimate(*np.subtract(gap, np.clip(gap.value, *sorted([0, self.accepted[group]]))))
+        return Estimate(*np.subtract(gap, np.median([0, gap.value, self.accepted[group]])))
 
     def _left(self, decided: np.ndarray) -> float:
         """The share of the unaccepted gap that stays, with each group counted by its size."""
-        return abs(self._excess(decided)) @ self._sizes / (abs(self._start) @ self._sizes)
+        return float(abs(self._excess(decided)) @ self._sizes / (abs(self._start) @ self._sizes))
 
     def _judged(self, family: str, parts: dict[Part, float]) -> Candidate | None:
         """None if ties keep the model from the selection rate: to select everybody closes any gap."""
@@ -157,43 +156,54 @@ class Search:
             yield {Part("dropping", dropped=tuple(order[:size])): 1.0}
 
     def _lifting(self, family: str) -> Iterator[dict[Part, float]]:
-        """Add ever more of the part that favours whichever group is furthest behind its target."""
-        lifts = np.zeros(self.count)
+        """Add ever more of parts that favour the groups that are behind."""
+        corrects, movable = family == "correction", np.flatnonzero(np.r_[True, self.clear[1:]])
+        favours = (
+            np.eye(self.count)[movable]
+            if corrects
+            else [(self._start.max() - self._start) / np.ptp(self._start)]
+        )
+        basis, lifts = [Part(family, tuple(favour)) for favour in favours], np.zeros(len(favours))
 
-        def parts(group: int = 0, more: float = 0.0) -> dict[Part, float]:
-            weights = lifts + more * (np.arange(self.count) == group)
+        def parts(lifts: np.ndarray) -> dict[Part, float]:
             # A regressor's correction is an amount to add. All other parts are averaged with the plain one.
-            total = 1 + weights.sum() * (self.classifies or family != "correction")
-            own = {Part(family, int(one)): float(weights[one] / total) for one in np.flatnonzero(weights)}
-            return {Part(): float(1 / total), **own}
+            total = 1 + lifts.sum() * (self.classifies or not corrects)
+            return {
+                part: lift / total for part, lift in zip([Part(), *basis], [1, *lifts], strict=True) if lift
+            }
 
-        def behind(strength: float, group: int = 0, more: float = 0.0) -> np.ndarray:
-            """How far each group is below its target or, where that is positive, above it."""
-            gaps, slack = (
-                self._gaps(self.decided(self.scores(parts(group, more)))),
-                (1 - strength) * abs(self._start),
-            )
-            return np.array([self._band[0] - slack - gaps, gaps - self._band[1] - slack])
+        def decide(lifts: np.ndarray) -> np.ndarray:
+            return self.decided(self.scores(parts(lifts)))
 
-        stuck = np.zeros((2, self.count), bool)
         for strength in STRENGTHS[1:]:
-            for _ in range(_ROUNDS * self.clear.sum()):
-                missed = np.where(
-                    stuck, 0, behind(strength) - _NEARLY / 2 * abs(self._start)
-                ) * self._sizes.clip(1e-12)
-                side, group = np.unravel_index(missed.argmax(), missed.shape)
-                if missed[side, group] <= 0:
+            before = lifts
+            for _ in range(_ROUNDS):
+                if self._left(decided := decide(lifts)) <= 1 - strength + _NEARLY / 2:
                     break
-                lifted = 0 if side else int(group)
-                more = _least(lambda more: behind(strength, lifted, more)[side, group])  # noqa: B023
-                lifts[lifted] += more
-                stuck[side, group] = more == _MOST_LIFT
-            yield parts()
+                excess = self._excess(decided)[movable]
+                toward = excess.max() - excess if corrects else np.ones(1)
+                if (further := self._step(decide, lifts, toward / (toward.max() or 1), 1 - strength)) is None:
+                    break
+                lifts = further
+            if lifts is not before:
+                yield parts(lifts)
 
+    def _step(
+        self, decide: Callable[[np.ndarray], np.ndarray], lifts: np.ndarray, toward: np.ndarray, goal: float
+    ) -> np.ndarray | None:
+        """Go on until the share `goal` of the gap is left, or as far as helps. None if nothing does."""
+        decided = decide(lifts)
+        excess, gaps, left = self._excess(decided), self._gaps(decided), self._left(decided)
+        pull = np.sign(excess) * self._sizes / (abs(self._start) @ self._sizes)
 
-def _least(miss: Callable[[float], float]) -> float:
-    """Return the lift at which a miss falls to zero."""
-    if miss(_MOST_LIFT) > 0:
-        return _MOST_LIFT
-    odds = brentq(lambda share: miss(share / (1 - share)), 0, _MOST_LIFT / (1 + _MOST_LIFT), xtol=5e-4)
-    return odds / (1 - odds)
+        def moved(share: float) -> np.ndarray:
+            return lifts + toward * share / (1 - share)
+
+        @cache
+        def miss(share: float) -> float:
+            return left - goal + (pull @ (self._gaps(decide(moved(share))) - gaps) if share else 0)
+
+        share = _MOST_SHARE if miss(_MOST_SHARE) > 0 else brentq(miss, 0, _MOST_SHARE, xtol=5e-4)
+        # With many groups, a whole step may carry some too far.
+        steps = (moved(share / 2**halvings) for halvings in range(4))
+        return next((one for one in steps if self._left(decide(one)) < left - _NEARLY / 10), None)
