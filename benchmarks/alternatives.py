@@ -1,7 +1,7 @@
 """Set the frontier of `alternatives` beside fairlearn's ExponentiatedGradient. Needs ../shared.
 
-Both start from one boosted model, and neither sees the group when it decides. fairlearn fits one point, at its
-own selection rate, and we search at that rate. Figures are means over the splits, on the rows left out.
+Both start from one boosted model, and neither sees the group when it decides. fairlearn fits one point, at
+its own selection rate, and we search at that rate. Figures are means over the splits, on the rows left out.
 """
 
 import argparse
@@ -63,7 +63,6 @@ def compare(case, favourable, bound: float) -> dict[str, float]:
     ours = np.interp(gap, *frontier.T)
     return {
         "gap": 100 * gap,
-        "least": 100 * frontier[0, 0],
         "theirs": 100 * accuracy,
         "lead": 100 * (ours - accuracy),
         "random": 100 * np.mean((chances > 1e-6) & (chances < 1 - 1e-6)),
@@ -81,14 +80,14 @@ def main() -> None:
     load, favourable, _ = BLIND["compas"]
     compare(load(0), favourable, BOUNDS[0])  # Imports and kernels load on first use.
     print(
-        "| Table | fairlearn's gap | Our least gap | Its accuracy | Our lead at its gap | Its people left to luck "
-        "| Our frontier's time over its point's |\n| --- |" + " ---: |" * 6
+        "| Table | Its gap | Its accuracy | Our lead at that gap | People that it leaves to luck "
+        "| Our time over its time |\n| --- |" + " ---: |" * 5
     )
     for name, (load, favourable, _) in BLIND.items():
         for bound in BOUNDS:
             runs = pd.DataFrame(compare(load(seed), favourable, bound) for seed in range(splits))
             print(
-                "| {name} | {gap:.1f} | {least:.1f} | {theirs:.1f}% | {lead:+.2f} ± {error:.2f} | {random:.0f}% "
+                "| {name} | {gap:.1f} | {theirs:.1f}% | {lead:+.2f} ± {error:.2f} | {random:.0f}% "
                 "| {time:.2f} |".format(name=name, error=runs["lead"].sem(), **runs.mean()),
                 flush=True,
             )

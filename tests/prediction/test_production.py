@@ -18,6 +18,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -304,3 +305,17 @@ def test_a_notebook_shows_the_plan_and_what_the_summary_assumes(world):
     summary = adapter.summary(table)
     assert "no hidden cause" in repr(summary)
     assert "no hidden cause" in summary._repr_html_()
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_model_inside_a_threshold_is_explained_with_its_decisions(world, frozen):
+    model = RepairedClassifier(world.adapter(), LogisticRegression()).fit(world.X, world.hired)
+    rows = world.new[world.new["a"] == "q"].head(1)
+    bare = explain(model, rows)
+    for threshold in bare["score_after"].iloc[-1] + np.array([-0.01, 0.01]):
+        cut = FixedThresholdClassifier(FrozenEstimator(model) if frozen else model, threshold=threshold)
+        cut.fit(world.X, world.hired)
+        for steps in (explain(cut, rows), explain(model.adapter_, rows, model=cut)):
+            assert_allclose(steps["score_after"], bare["score_after"])
+            assert_array_equal(steps["decision"], np.where(bare["score_after"] >= threshold, "yes", "no"))
+            assert steps["decision"].iloc[-1] == cut.predict(rows)[0]

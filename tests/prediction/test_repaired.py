@@ -302,3 +302,46 @@ def test_what_cannot_be_repaired_is_explained(world):
     ]:
         with pytest.raises(FairtwinError, match=message):
             model.fit(table, labels)
+
+
+@pytest.mark.parametrize("favourable", ["yes", "no"])
+def test_the_curve_selects_by_a_threshold_or_a_rate(world, favourable):
+    new, good = world.new, world.new_hired == favourable
+    model = RepairedClassifier(world.adapter(), LogisticRegression(), strength=0.5).fit(world.X, world.hired)
+    chances = pd.Series(model.predict_proba(new)[:, list(model.classes_).index(favourable)])
+    for rule, selected in (
+        ({}, chances > 0.5),
+        ({"threshold": 0.7}, chances >= 0.7),
+        ({"selection_rate": 0.2}, chances.rank(ascending=False) <= 600),
+    ):
+        curve = model.strength_curve(new, world.new_hired, strengths=[0.5], favourable=favourable, **rule)
+        rates = selected.groupby(new["a"]).mean()
+        expected = [(selected == good).mean(), rates.max() - rates.min(), rates.min() / rates.max()]
+        assert curve.loc[0, ["accuracy", "gap", "impact_ratio"]].tolist() == pytest.approx(expected)
+    with pytest.raises(FairtwinError, match="Say with favourable"):
+        model.strength_curve(new, world.new_hired, threshold=0.7)
+
+
+def test_a_regressors_curve_selects_on_the_favourable_side(world):
+    model = RepairedRegressor(world.adapter(), LinearRegression(), strength=0).fit(world.X, world.y)
+    rates = pd.Series(model.predict(world.new) <= -1).groupby(world.new["a"]).mean()
+    curve = model.strength_curve(world.new, world.new_y, threshold=-1, favourable="low")
+    assert curve["impact_ratio"].iloc[0] == pytest.approx(rates.min() / rates.max())
+    assert curve["impact_ratio"].iloc[-1] > 0.8
+
+
+def test_large_groups_need_fewer_folds_for_the_same_repair(world, monkeypatch):
+    fits = []
+
+    class Counted(LinearRegression):
+        def fit(self, X, y):
+            fits.append(len(y))
+            return super().fit(X, y)
+
+    X, y, _ = world.sample(20_000, 2)
+    monkeypatch.setattr("fairtwin._prediction.repairing._HELD_ROWS", 700)
+    fewer = RepairedRegressor(world.adapter(), Counted()).fit(X, y).predict(world.new)
+    assert fits == [16_000, 16_000, 20_000]
+    monkeypatch.undo()
+    whole = RepairedRegressor(world.adapter(), LinearRegression()).fit(X, y).predict(world.new)
+    assert np.abs(fewer - whole).mean() < 0.05 * whole.std()
