@@ -123,10 +123,11 @@ def test_a_regressor_selects_the_low_predictions_if_those_are_favourable():
 
 def test_groups_on_both_sides_of_the_baseline_are_all_brought_near():
     groups = (("p", 0.4, 0), ("q", 0.3, -1), ("s", 0.2, 0.7), ("t", 0.1, -0.4))
-    search, new = search_of(people(9000, 0, groups)), people(30_000, 1, groups)
+    boosted = HistGradientBoostingClassifier(max_depth=3, max_iter=30)
+    search, new = search_of(people(9000, 0, groups), boosted), people(30_000, 1, groups)
     assert search.to_dict()["findings"] == ["s", "q", "t"]
     assert gaps(chosen(search.model(0), new), new).abs().min() > 0.1
-    assert gaps(chosen(search.model(1), new), new).abs().max() < 0.07
+    assert gaps(chosen(search.model(1), new), new).abs().max() < NOISE
 
 
 def test_with_a_shuffled_group_nothing_is_changed():
@@ -237,7 +238,7 @@ def test_gains_and_losses_account_for_the_change_in_each_rate(search):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"favourable": None}, "Say with favourable"),
+        ({"favourable": None, "table": TABLE.assign(y=TABLE.index % 2)}, "Say with favourable"),
         ({"favourable": "paid"}, "'repaid', 'unpaid'"),
         ({"selection_rate": 20}, "from 0 to 1"),
         ({"selection_rate": 0}, "above 0"),

@@ -13,14 +13,17 @@ from fairtwin._stats.estimates import Estimate, Figure, difference, share, share
 from fairtwin._stats.selection import compare_rates
 
 
-def figures(search: Search, names: list[str], strength: float) -> Results:
+def figures(search: Search, names: list[str], strength: float, hide_below: int) -> Results:
     """Only the plain model's unaccepted gaps, for which nothing was chosen, rest on all rows."""
     rows = np.flatnonzero(search.folds == REPORTED)
-    real, groups, sampling = search.real[rows], search.groups[rows], search.sampling.take(rows)
+    real, groups, sampling = search.real[rows], search.groups[rows], search.clusters.sampling.take(rows)
     weights = np.ones(len(rows)) if search.weights is None else search.weights[rows]
     members = [search.groups == group for group in range(search.count)]
-    sizes = [[len(np.unique(search.persons[at][one[at]])) for at in (rows, slice(None))] for one in members]
-    shown = privacy.shown(dict(enumerate(sizes)), spared=np.flatnonzero(search.clear).tolist())
+    sizes = [
+        [len(np.unique(search.clusters.persons[at][one[at]])) for at in (rows, slice(None))]
+        for one in members
+    ]
+    shown = privacy.shown(dict(enumerate(sizes)), hide_below, spared=np.flatnonzero(search.clear).tolist())
     people = [reported for reported, _ in sizes]
     # A handful of people would set every model's ratio, and hide what happens to thousands.
     large = [group for group in shown if people[group] >= TINY_GROUP or search.clear[group]]

@@ -11,11 +11,13 @@ from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._alternatives.figures import figures
 from fairtwin._errors import FairtwinError, Phrase, place
 from fairtwin._graph.described import roles
-from fairtwin._options.shared import SIDES
+from fairtwin._options.option import checked
+from fairtwin._options.shared import HIDE_BELOW, SIDES
 from fairtwin._prediction.blind import BlindClassifier, BlindRegressor, searched
 from fairtwin._reports.charts import Chart, as_percent, compact
 from fairtwin._reports.document import Document, Results, plain, table_hash
 from fairtwin._reports.numbers import fixed
+from fairtwin._reports.privacy import FEWEST
 from fairtwin._reports.rendering import Templates
 from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.labels import label
@@ -53,6 +55,7 @@ def alternatives(
     families: Sequence[str] | None = None,
     cluster: str | None = None,
     sample_weight: Any = None,
+    hide_below: int = FEWEST,
     title: str | None = None,
 ) -> Alternatives:
     """Search for models that close the gap which the graph does not accept, and never see the group.
@@ -63,10 +66,11 @@ def alternatives(
         Says which differences between the groups are accepted, and names the outcome.
     estimator : scikit-learn classifier or regressor, or None
         Copies of it are trained on the graph's columns, without the protected ones. None is histogram
-        gradient boosting: a regressor if `favourable` is "high" or "low", and otherwise a classifier.
+        gradient boosting.
     table : pandas, Polars or Arrow table
     favourable : optional
         The class that a person would hope for. A regressor needs "high" or "low" beside a selection rate.
+        It can be left out where the outcome's words settle it, as "approved" does.
     selection_rate : float, optional
         The share of people who get the favourable decision. For a classifier the default is the share who
         had the favourable outcome. Without it, a regressor's gap is in its mean prediction.
@@ -78,6 +82,8 @@ def alternatives(
     cluster : str, optional
         The column that names the person, if some have several rows. Their rows then stay together.
     sample_weight : array or str, optional
+    hide_below : int
+        The report leaves out a group with fewer people.
     title : str, optional
 
     Returns
@@ -94,11 +100,15 @@ def alternatives(
     (600,)
     """
     cells = to_pandas(table)
-    if isinstance(adapter, FairAdapter) and adapter.outcome not in cells.columns:
+    checked([HIDE_BELOW], locals())
+    if not isinstance(adapter, FairAdapter):
+        raise FairtwinError(f"The first argument must be a FairAdapter, not {type(adapter).__name__}.")
+    if adapter.outcome not in cells.columns:
         raise FairtwinError(Phrase("Name with {outcome} the table's column that the model is to predict."))
-    classifies = (
-        is_classifier(estimator) if isinstance(estimator, BaseEstimator) else favourable not in [*SIDES]
-    )
+    if isinstance(estimator, BaseEstimator):
+        classifies = is_classifier(estimator)
+    else:
+        classifies = favourable not in (None, *SIDES) or len(set(cells[adapter.outcome].dropna())) <= 2
     model = (BlindClassifier if classifies else BlindRegressor)(
         adapter,
         estimator,
@@ -110,14 +120,14 @@ def alternatives(
     )
     search, at = searched(model, table, sample_weight)
     fitted = model.adapter_
-    results = figures(search, [label(group) for group in fitted.groups_], strength)
+    results = figures(search, [label(group) for group in fitted.groups_], strength, hide_below)
     results["rows"] |= {"total": len(cells), "strays": [place(table, row) for row in model.strays_]}
     results = plain(
         {
             "format": FORMAT,
             "title": str(title or "Search for a less discriminatory alternative"),
             "outcome": adapter.outcome,
-            "favourable": favourable,
+            "favourable": model.favourable_,
             "selection_rate": search.rate,
             "rate_assumed": search.rate != selection_rate,
             "families": model.families_,

@@ -381,6 +381,7 @@ ALTERNATIVES = Command(
             shared.PAGE,
             shared.JSON,
             Option("save", "output", "save the model of --strength"),
+            shared.HIDE_BELOW,
             shared.TITLE,
             shared.OPTIONS,
         ),

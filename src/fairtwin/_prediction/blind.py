@@ -59,18 +59,9 @@ class BlindPredictor(Predictor):
         self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None
     ) -> tuple[Search, Callable[[Part], Member]]:
         """Return the finished search, and what trains one of its parts on all rows."""
-        if self.encode == "auto" and _constrains_by_place(self._estimator()):
+        estimator, order = _seeded(self._estimator()), self._usable_rows(cohort, labels, weights)
+        if self.encode == "auto" and _constrains_by_place(estimator):
             self._encodes = False
-        # In an order of their own, so that the table's has no say.
-        order = np.lexsort((pd.factorize(labels, sort=True)[0], cohort.people.keys))
-        order = order[
-            usable_labels(self.adapter_, labels)[0][order] & (weights is None or weights[order] > 0)
-        ]
-        amounts = (
-            cohort.values[name][order] for name, one in cohort.schema.columns.items() if not one.levels
-        )
-        strays = stray_inputs(amounts, len(order))  # One mistyped amount would decide the whole search.
-        self.strays_, order = sorted(order[strays].tolist()), order[~strays]
         cohort, weights = cohort.take(order), None if weights is None else weights[order]
         table, groups = to_pandas(cohort.frame), cohort.groups
         _, lesson = self._lesson(table, labels.iloc[order], weights, {})
@@ -89,10 +80,19 @@ class BlindPredictor(Predictor):
                 return _favouring(lesson, real, np.take(part.favour, groups.clip(0)), part.way)
             return lesson._replace(inputs=self._held_still(table, part.dropped)) if part.dropped else lesson
 
+        def trained(lesson: Lesson) -> Member:
+            try:
+                return Member(estimator, self._encodes).fit(lesson)
+            except (ValueError, KeyError, TypeError) as error:
+                raise FairtwinError(
+                    f"The estimator failed on the columns {listing(self._columns)} ({error}). It gets the "
+                    "graph's columns, without the protected ones and the outcome."
+                ) from error
+
         @cache
         def by_fold(part: Part) -> list[Member]:
             its = taught(part)
-            return [self._trained(its.take(np.flatnonzero(folds != fold))) for fold in range(FOLDS)]
+            return [trained(its.take(np.flatnonzero(folds != fold))) for fold in range(FOLDS)]
 
         def scored(part: Part) -> np.ndarray:
             inputs, scores = taught(part).inputs, np.empty(len(folds))
@@ -100,54 +100,41 @@ class BlindPredictor(Predictor):
                 scores[folds == fold] = self._ask(member, inputs[folds == fold])
             return scores
 
-        plain_parity = asks_plain_parity(cohort, self.features_)
-        search = Search(
-            scored,
-            real,
-            groups,
-            weights,
-            folds,
-            clusters.sampling,
-            clusters.persons,
-            rate,
-            len(self.adapter_.groups_),
-            plain_parity,
-        )
+        count, parity = len(self.adapter_.groups_), asks_plain_parity(cohort, self.features_)
+        search = Search(scored, real, groups, weights, folds, clusters, rate, count, parity)
         self.families_ = [one for one in FAMILIES if self.families is None or one in as_list(self.families)]
         search.run(self.families_, self.features_)
         # Back in the table's order, the plain model is exactly the one that the user would train.
-        return search, cache(lambda part: self._trained(taught(part).take(np.argsort(order))))
+        return search, cache(lambda part: trained(taught(part).take(np.argsort(order))))
+
+    def _usable_rows(self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None) -> np.ndarray:
+        """The rows to search on, in an order of their own, so that the table's has no say."""
+        usable = usable_labels(self.adapter_, labels)[0] & (weights is None or weights > 0)
+        order = np.lexsort((pd.factorize(labels, sort=True)[0], cohort.people.keys))
+        order, columns = order[usable[order]], cohort.schema.columns
+        # One mistyped amount would decide the whole search.
+        strays = stray_inputs((cohort.values[n][order] for n in columns if not columns[n].levels), len(order))
+        self.strays_ = sorted(order[strays].tolist())
+        return order[~strays]
 
     def _settle(self, lesson: Lesson) -> tuple[np.ndarray, float | None]:
         """Note which side is favourable. Return the outcomes turned that way, and the selection rate."""
         classes, rate = getattr(self, "classes_", None), self.selection_rate
         if classes is None:
-            self._side = 1 if rate is None else favoured(None, self.favourable)
+            self._side = 1 if rate is None else favoured(None, self.favourable, self.adapter_.outcome)
+            self.favourable_ = rate and ("low", "high")[self._side]
             real = lesson.labels * (1.0 if self._side else -1.0)
         elif len(classes) > 2:
             raise FairtwinError(f"The outcome has {len(classes)} classes. Recode it as favourable or not.")
         else:
-            self._side = favoured(classes, self.favourable)
-            real = lesson.labels == classes[self._side]
+            self._side = favoured(classes, self.favourable, self.adapter_.outcome)
+            self.favourable_ = classes.tolist()[self._side]
+            real = lesson.labels == self.favourable_
             rate = rate or float(np.average(real, weights=lesson.weights))
         if (fewest := len(real) if classes is None else min(real.sum(), (~real).sum())) < _FEWEST:
             what = "with a label" if classes is None else "of each class"
             raise FairtwinError(f"The search needs {_FEWEST} rows {what}, and has {fewest}. Add rows.")
         return real, rate
-
-    def _trained(self, lesson: Lesson) -> Member:
-        estimator = clone(self._estimator())
-        params = estimator.get_params()
-        estimator.set_params(
-            **{key: 0 for key in params if key.endswith("random_state") and params[key] is None}
-        )
-        try:
-            return Member(estimator, self._encodes).fit(lesson)
-        except (ValueError, KeyError, TypeError) as error:
-            raise FairtwinError(
-                f"The estimator failed on the columns {listing(self._columns)} ({error}). It gets the "
-                "graph's columns, without the protected ones and the outcome."
-            ) from error
 
     def _adopt(self, search: Search, chosen: Candidate, trained: Callable[[Part], Member]) -> list[Member]:
         self.family_, self.closed_ = chosen.family, float(chosen.closed)
@@ -181,12 +168,13 @@ class BlindPredictor(Predictor):
         self, adapter: FairAdapter, table: pd.DataFrame, labels: pd.Series, weights: Any
     ) -> list[str]:
         require_named(as_list(self.cluster), list(table.columns))
+        if is_classifier(self) and labels.nunique() == 2:  # Ask before the long work.
+            favoured(np.array(sorted(labels.dropna().unique(), key=str)), self.favourable, adapter.outcome)
         unseen = {*as_list(adapter.protected), adapter.id_column}
-        if features := [
-            name for name in super()._choose_features(adapter, table, labels, weights) if name not in unseen
-        ]:
-            return features
-        raise FairtwinError("The graph has only the group and the outcome. Add the model's features to it.")
+        features = [n for n in super()._choose_features(adapter, table, labels, weights) if n not in unseen]
+        if not features:
+            raise FairtwinError("The graph has only the group and the outcome. Add the model's features.")
+        return features
 
     def _unadapted(self) -> dict[str, Any]:
         return {}
@@ -320,6 +308,12 @@ def _favouring(lesson: Lesson, real: np.ndarray, favour: np.ndarray, way: str) -
     goodness = 2 * (ranks - ranks.min()) / np.ptp(ranks) - 1
     tilts = _TILT ** (goodness * (2 * favour - 1))
     return lesson._replace(weights=tilts if lesson.weights is None else tilts * lesson.weights)
+
+
+def _seeded(estimator: Any) -> Any:
+    params = estimator.get_params()
+    unset = [key for key in params if key.endswith("random_state") and params[key] is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, 0))
 
 
 def _constrains_by_place(estimator: Any) -> bool:

@@ -7,13 +7,18 @@ from sklearn.metrics import r2_score, roc_auc_score, root_mean_squared_error
 
 from fairtwin._errors import FairtwinError, Phrase, listing
 from fairtwin._prediction.score_maps import Quantiles
+from fairtwin._stats.sides import more_is_better, wanted_level
 from fairtwin._table.labels import position
 
 
-def favoured(classes: np.ndarray | None, favourable: Any) -> int:
+def favoured(classes: np.ndarray | None, favourable: Any, outcome: str | None) -> int:
     """Return the position of the favourable class or, without classes, 0 for "low" and 1 for "high"."""
-    sides = ["low", "high"] if classes is None else classes.tolist()
-    if favourable is None or (side := position(favourable, sides)) is None:
+    sides, good = ["low", "high"] if classes is None else classes.tolist(), more_is_better(outcome)
+    if favourable is not None:
+        side = position(favourable, sides)
+    else:
+        side = wanted_level([0, 1] if classes is None else sides, yes_is_good=good)
+    if side is None:
         raise FairtwinError(
             Phrase("Say with {favourable} what a person would hope for: one of {}.", listing(sides))
         )

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
-from fairtwin._errors import FairtwinError, listing
+from fairtwin._errors import FairtwinError
 from fairtwin._table.frames import Frame, to_pandas
 
 _MOST_INDICATORS = 24
@@ -187,8 +187,6 @@ class TableEncoder:
     def transform(self, X: Frame, targets: np.ndarray | None = None) -> np.ndarray:
         """Encode the columns seen at fit, found by name."""
         table = to_pandas(X)
-        if absent := [name for name in self.columns if name not in table.columns]:
-            raise FairtwinError(f"The table lacks {listing(absent)}, seen at fit. Add the columns.")
         parts = [part for name, code in self.columns.items() for part in code.encode(table[name], targets)]
         return np.array(parts, dtype=np.float64).reshape(len(parts), len(table)).T
 

@@ -125,7 +125,8 @@ class RepairedPredictor(Predictor):
         selection_rate : float, optional
             Or select this share of the people, at each strength.
         favourable : optional
-            The class that a person would hope for or, for a regressor, "high" or "low". Both need it.
+            The class that a person would hope for or, for a regressor, "high" or "low". Those two need it,
+            unless the outcome's words settle it.
 
         Returns
         -------
@@ -135,19 +136,17 @@ class RepairedPredictor(Predictor):
             gap in the share above any threshold. Each gap is between the two groups furthest apart, and
             includes what the graph accepts. `fairtwin.plot.strength_curve` draws it.
 
-            With `favourable`, `accuracy` and `gap` are those of the selection, and `impact_ratio` is the
+            With any of the three, `accuracy` and `gap` are those of the selection, and `impact_ratio` is the
             lowest share selected in any group, over the highest.
         """
         self._require_fitted()
         checked([THRESHOLD, SELECTION_RATE.but(rival="threshold")], locals())
         table, classes = to_pandas(X), getattr(self, "classes_", None)
-        side = (
-            None
-            if threshold is selection_rate is favourable is None
-            else deciding.favoured(classes, favourable)
-        )
-        if side is not None and classes is threshold is selection_rate is None:
-            raise FairtwinError(Phrase("Say who is selected, with {threshold} or {selection_rate}."))
+        side = None
+        if not (threshold is selection_rate is favourable is None):
+            side = deciding.favoured(classes, favourable, self.adapter_.outcome)
+            if classes is threshold is selection_rate is None:
+                raise FairtwinError(Phrase("Say who is selected, with {threshold} or {selection_rate}."))
         strengths = [checked([STRENGTH], {"strength": one}).strength * 1.0 for one in strengths]
         labelled, real = usable_labels(self.adapter_, given_labels(table, y, self.adapter_.outcome))
         weights = checked_weights(sample_weight, len(table), table)

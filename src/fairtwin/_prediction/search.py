@@ -14,7 +14,8 @@ from scipy.optimize import brentq
 
 from fairtwin._limits import TINY_GROUP
 from fairtwin._prediction.deciding import cut_at, group_means
-from fairtwin._stats.estimates import Estimate, Sampling, difference, share_difference
+from fairtwin._stats.clusters import Clusters
+from fairtwin._stats.estimates import Estimate, difference, share_difference
 
 FOLDS = 3
 REPORTED = 0  # The fold that has no say in the choice of a model.
@@ -49,8 +50,7 @@ class Search:
     groups: np.ndarray
     weights: np.ndarray | None
     folds: np.ndarray
-    sampling: Sampling
-    persons: np.ndarray
+    clusters: Clusters
     rate: float | None  # Without one, a regressor's prediction is itself the decision.
     count: int  # Of groups.
     plain_parity: bool
@@ -125,7 +125,7 @@ class Search:
         """The plain model's gap beyond the accepted one. Nothing was chosen for it, so all rows count."""
         sides = [(self.groups == one) * (1.0 if self.weights is None else self.weights) for one in (group, 0)]
         compare = difference if self.rate is None else share_difference
-        gap = compare(decided, sides[0], sides[1], self.sampling.among(self.count - 1))
+        gap = compare(decided, sides[0], sides[1], self.clusters.sampling.among(self.count - 1))
         if not group or min(map(np.count_nonzero, sides)) < TINY_GROUP:
             gap = Estimate(gap.value)
         return Estimate(*np.subtract(gap, np.median([0, gap.value, self.accepted[group]])))
