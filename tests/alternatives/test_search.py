@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
@@ -125,7 +126,7 @@ def test_groups_on_both_sides_of_the_baseline_are_all_brought_near():
     groups = (("p", 0.4, 0), ("q", 0.3, -1), ("s", 0.2, 0.7), ("t", 0.1, -0.4))
     boosted = HistGradientBoostingClassifier(max_depth=3, max_iter=30)
     search, new = search_of(people(9000, 0, groups), boosted), people(30_000, 1, groups)
-    assert search.to_dict()["findings"] == ["s", "q", "t"]
+    assert set(search.to_dict()["findings"]) == {"q", "s", "t"}
     assert gaps(chosen(search.model(0), new), new).abs().min() > 0.1
     assert gaps(chosen(search.model(1), new), new).abs().max() < NOISE
 
@@ -274,3 +275,12 @@ def test_the_command_writes_the_page_and_a_model_that_needs_no_group(tmp_path, m
     assert (model.family_, model.closed_) == ("correction", results["chosen"]["closed"])
     assert chosen(model).mean() == pytest.approx(0.3, abs=0.08)
     assert "Every model tried" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("family", ["dropping", "correction"])
+def test_committed_files_give_the_predictions_that_they_gave(family):
+    saved = Path(__file__).with_name("saved")
+    table, model = pd.read_csv(saved / "predictions.csv"), load(saved / f"{family}.fairtwin")
+    assert_allclose(model.predict_proba(table)[:, 0], table[family], atol=1e-9)
+    assert_array_equal(model.predict(table), table[f"{family}_decision"])

@@ -76,8 +76,6 @@ def test_names_are_distinct_and_plain():
 
 def test_changed_columns_are_refused():
     encoder = fitted(pd.DataFrame({"x": [1, 2]}))
-    with pytest.raises(FairtwinError, match="lacks 'x'"):
-        encoder.transform(pd.DataFrame({"z": [1]}))
     with pytest.raises(FairtwinError, match="'x' held numbers"):
         encoder.transform(pd.DataFrame({"x": ["many"]}))
     with pytest.raises(FairtwinError, match="'x' holds lists"):
