@@ -15,13 +15,12 @@ PARTS = {
     "audit": parts.audit,
     "start": parts.start,
     "wide": parts.wide,
-    "kernels": parts.kernels,
     "threads": parts.threads,
     "growth": parts.growth,
     "files": parts.files,
     "pay": parts.pay,
 }
-NEED_YARDSTICK = ("speed", "kernels", "learners", "audit", "pay")
+NEED_YARDSTICK = ("speed", "learners", "audit", "pay")
 TAKE_SCALE = ("threads", "growth", "files")
 
 

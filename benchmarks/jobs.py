@@ -7,12 +7,9 @@ import tempfile
 import time
 import timeit
 import warnings
-from contextlib import ExitStack
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -20,7 +17,6 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 import fairtwin
 from benchmarks.processes import YARDSTICK
@@ -70,39 +66,6 @@ def wide(shape, width, rows=2000):
     compile_kernels()
     seconds = best_time(lambda: adapter.fit(table), 1)
     return {"seconds": seconds, "inputs": sum(map(len, adapter.plan_.given.values()))}
-
-
-def kernels():
-    case, spent = case_named("census"), {}
-    adapter = yardstick("run").adapter_for(case).set_params(n_jobs=1)
-    adapter.fit_transform(case.train)
-    square = np.ones((600, 600))
-    with threadpool_limits(1):
-        multiply = best_time(lambda: square @ square, 3) / 600**3
-
-    def arithmetic(matrix, *_):
-        return multiply * float(np.sum(np.diff(matrix[0]).astype(float) ** 2)) / 2
-
-    def memory(*arguments):
-        arrays = [one for one in arguments if isinstance(one, np.ndarray)]
-        return best_time(lambda: [one.copy() for one in arrays], 1)
-
-    def measured(name, kernel, limit, *arguments):
-        started = time.perf_counter()
-        result = kernel(*arguments)
-        spent[name] += time.perf_counter() - started, limit(*arguments)
-        return result
-
-    whole = best_time(lambda: adapter.fit_transform(case.train), 2)
-    limits = {"additive_kernels.gram": arithmetic, "table_kernels.rescale_and_count": memory}
-    limits["row_kernels.carry"] = memory
-    with ExitStack() as stack:
-        for name, limit in limits.items():
-            path, spent[name] = f"fairtwin.learners._engine.{name}", np.zeros(2)
-            stack.enter_context(patch(path, partial(measured, name, resolve_name(path), limit)))
-        adapter.fit_transform(case.train)
-    found = {name: (own / whole, limits[name].__name__, own / least) for name, (own, least) in spent.items()}
-    return {"kernels": found}
 
 
 def baseline(name):

@@ -117,14 +117,6 @@ def wide():
         yield shape, *(f"{duration(result['seconds'])}, {one / each[0]:.2f}" for result, one in pairs)
 
 
-def kernels():
-    """The three kernels that take most of the census's time, on one thread. The arithmetic limit is BLAS's
-    rate of multiplying matrices, and the memory limit NumPy's rate of copying the kernel's arrays."""
-    yield "Kernel", "Share of the time", "Limit", "Time / limit's"
-    for name, (share, limit, ratio) in job("kernels")["kernels"].items():
-        yield f"`{name}`", f"{share:.0%}", limit, f"{ratio:.0f}"
-
-
 def threads(scale):
     """Simulated applicants, best of six turns. The baseline is two independent processes of one thread
     that each do the whole work at the same time; its time is halved."""

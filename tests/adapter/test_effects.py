@@ -106,9 +106,11 @@ def test_a_grades_own_gap_carries_nobody_past_the_end_of_its_scale(monkeypatch, 
 
 def test_one_grades_shape_is_not_forced_on_the_others(monkeypatch):
     monkeypatch.setattr(fitting, "is_tied", lambda *_: False)
-    table, truth = graded(0)
-    found = (pay_adapter().fit_transform(table).pay / truth - 1).abs()[table.sex == "F"]
-    assert found[table.grade % 3 > 0].mean() < 0.02  # One shape for all grades errs by 0.03.
+    found = [
+        (pay_adapter().fit_transform(table).pay / truth - 1).abs()[(table.sex == "F") & (table.grade % 3 > 0)]
+        for table, truth in map(graded, range(4))
+    ]
+    assert pd.concat(found).mean() < 0.02  # One shape for all grades errs by 0.03.
 
 
 @pytest.mark.parametrize("baseline", ["M", "F"])
@@ -207,12 +209,13 @@ def test_blanks_in_one_groups_mediator_are_no_effect_on_pay(adapter, rng, group,
     assert twins.pay.equals(table.pay)
 
 
-def test_noise_with_two_peaks_costs_no_accuracy(adapter, rng, group):
+def test_noise_with_two_peaks_costs_no_accuracy_against_least_squares(adapter, rng, group):
     cause = rng.normal(size=len(group))
     truth = cause + rng.choice([-2, 2], len(group)) + 0.4 * rng.normal(size=len(group))
     table = pd.DataFrame({"A": group, "Z": cause, "X": truth - group})
     twins = adapter("{A Z} -> X").fit_transform(table)
-    assert np.abs(twins.X - truth)[group == 1].mean() < 0.03  # Least squares errs by 0.04 on average.
+    plain = np.linalg.lstsq(np.column_stack([group, cause, np.ones(len(group))]), table.X)[0][0]
+    assert np.abs(twins.X - truth)[group == 1].mean() < 1.25 * abs(plain + 1) + 0.005
 
 
 def test_rows_of_weight_zero_do_not_hide_a_derived_column(adapter, rng, group):

@@ -32,7 +32,7 @@ def test_a_real_gap_closes_though_forty_rows_can_barely_prove_it():
         gaps.append([part.pay.groupby(table.sex).mean().diff()["M"] for part in (table, twins_of(table))])
     before, after = np.mean(gaps, axis=0)
     assert before == pytest.approx(14, abs=2)
-    assert abs(after) < 0.2 * before
+    assert abs(after) < 0.3 * before  # Posterior means of two effects with z-scores near two.
 
 
 def test_few_grades_change_among_forty_rows_when_sex_has_no_effect():

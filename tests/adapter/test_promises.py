@@ -223,7 +223,7 @@ def test_the_outcome_must_be_given_at_fit(staff_adapter, train):
         staff_adapter().fit(train.drop(columns="pay"))
 
 
-def test_training_rows_are_ranked_out_of_sample(adapter, rng):
+def test_another_learner_ranks_training_rows_out_of_sample(adapter, rng):
     """A plain forest learns each row's noise, so in sample it ranks rows near the middle."""
     table = pd.DataFrame(rng.normal(size=(1000, 4)), columns=list("BCDX")).assign(A=np.arange(1000) % 2)
     model = adapter("{A B C D} -> X", learner="forest")
@@ -234,5 +234,5 @@ def test_training_rows_are_ranked_out_of_sample(adapter, rng):
 
 def test_fit_transform_leaves_the_same_model_as_fit(staff_adapter, fitted, train, new):
     adapter = staff_adapter()
-    assert not adapter.fit_transform(train).equals(adapter.transform(train))
+    assert adapter.fit_transform(train).equals(adapter.transform(train))
     assert_frame_equal(adapter.transform(new), fitted.transform(new), check_exact=True)

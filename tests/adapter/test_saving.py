@@ -89,7 +89,7 @@ def test_any_form_of_the_options_is_saved(staff_adapter, table, tmp_path, option
 
 
 def test_the_file_holds_json_and_numbers_and_no_cell_from_outside_the_graph(members):
-    assert json.loads(members[INDEX])["format"] == 2
+    assert json.loads(members[INDEX])["format"] == 3
     assert b"note 1" not in members[INDEX]
     arrays = [np.load(io.BytesIO(content)) for name, content in members.items() if name != INDEX]
     assert {array.dtype.kind for array in arrays} <= set("biuf")
@@ -150,8 +150,8 @@ def test_foreign_files_are_refused(table, tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(load_members):
-    with pytest.raises(FairtwinError, match=r"format version 3, and this release reads up to 2\. Upgrade"):
-        load_members({INDEX: '{"format": 3}'})
+    with pytest.raises(FairtwinError, match=r"format version 4, and this release reads up to 3\. Upgrade"):
+        load_members({INDEX: '{"format": 4}'})
 
 
 def test_an_array_of_objects_is_never_unpickled(members, load_members):

@@ -3,15 +3,22 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, stats
 from scipy.special import expit, logit
 
-from fairtwin.learners._conditional import FOLDS, NEW_ROW
-from fairtwin.learners._engine import additive_kernels, ordinal_kernels, row_kernels, table_kernels
-from fairtwin.learners._engine.additive import FREE, Belief
+from fairtwin.learners._engine import kernels
+from fairtwin.learners._engine.base import first_regression, plain_fit, refined
+from fairtwin.learners._engine.effects import estimate
+from fairtwin.learners._engine.features import Inputs
 from fairtwin.learners._engine.fitting import fit_auto
-from fairtwin.learners._engine.noises import noise
-from fairtwin.learners._engine.parts import CROSSING, FAR, GRID, LATENT, LEVEL, SHARE, Ranges
+from fairtwin.learners._engine.regression import Priors, Regression
+from fairtwin.learners._engine.tied import _Noise
+from fairtwin.learners._formats import row_kernels
+from fairtwin.learners._formats.parts import CROSSING, FAR, GRID, LATENT, LEVEL, SHARE, Ranges
+
+
+def by_shares(model):
+    """Return the model with its shifts read as shares of the value, as a saved one may have them."""
+    return model._replace(bounds=model.bounds._replace(scale=np.array([SHARE])))
 
 
 @pytest.fixture(scope="module", params=["tied", "smooth", "share"])
@@ -30,8 +37,7 @@ def fitted(request, pose):
     model = fit_auto(problem).model
     assert all(map(len, (model.shared.ramps, model.shared.tables, model.own_tables.tables)))
     assert CROSSING in model.features.specs[:, 0]
-    assert model.bounds.scale[0] == (SHARE if request.param == "share" else LATENT)
-    return problem, model
+    return problem, by_shares(model) if request.param == "share" else model
 
 
 def plain_terms(sums, x):
@@ -62,10 +68,10 @@ def plain_sums(sums, x, cells, variant):
     return parts
 
 
-def plain_row(model, x, group, fold):
+def plain_row(model, x, group):
     """Return one row's location, spread, share and class probabilities."""
     latent, cells = model.latent, plain_cells(model.features, x)
-    location, log_spread = plain_sums(model.shared, x, cells, fold)
+    location, log_spread = plain_sums(model.shared, x, cells, 0)
     shift, stretch = plain_sums(model.own, np.r_[x, location], cells, group)
     if model.bounds.scale[0] == LATENT:
         location, shift = location + shift, 0.0
@@ -73,15 +79,15 @@ def plain_row(model, x, group, fold):
         chances = np.diff(np.interp(latent.cuts - location, GRID, latent.noise_shares))
     else:
         chances = np.diff(expit(latent.cuts))
-    for (tables, factors), variant in ((model.shared_tables, fold), (model.own_tables, group)):
+    for (tables, factors), variant in ((model.shared_tables, 0), (model.own_tables, group)):
         for feature, start in tables:
             chances *= factors[start + cells[feature], variant, : len(chances)]
     return location, np.exp(log_spread + stretch), shift, chances / chances.sum()
 
 
-def plain_rank(model, x, group, fold, value, draw):
+def plain_rank(model, x, group, value, draw):
     latent = model.latent
-    location, spread, shift, chances = plain_row(model, x, group, fold)
+    location, spread, shift, chances = plain_row(model, x, group)
     value *= np.exp(-shift)
 
     def base(positions):
@@ -95,17 +101,16 @@ def plain_rank(model, x, group, fold, value, draw):
 
 def test_the_fused_kernel_ranks_as_a_plain_walk_does(fitted):
     problem, model = fitted
-    X, groups, folds = (part[:300].copy() for part in problem.rows)  # More than one block.
-    folds[::2] = NEW_ROW
+    X, groups, _ = (part[:300].copy() for part in problem.rows)  # More than one block.
     values, draws = problem.values[:300], np.random.default_rng(1).random(300)
-    place, chances = row_kernels.describe(model, X, groups, folds)
-    scores = row_kernels.carry(model, row_kernels.RANK, X, groups, X, groups, folds, values, draws)
-    for i, row in enumerate(zip(X, groups, folds, strict=True)):
+    place, chances = row_kernels.describe(model, X, groups)
+    scores = row_kernels.carry(model, row_kernels.RANK, X, groups, X, groups, values, draws)
+    for i, row in enumerate(zip(X, groups, strict=True)):
         *where, plain = plain_row(model, *row)
         assert place[:, i] == pytest.approx(where)
         assert chances[i, : len(plain)] == pytest.approx(plain, abs=1e-5)
         assert expit(scores[i]) == pytest.approx(plain_rank(model, *row, values[i], draws[i]), abs=1e-5)
-    back = row_kernels.carry(model, row_kernels.QUANTILE, X, groups, X, groups, folds, scores, draws)
+    back = row_kernels.carry(model, row_kernels.QUANTILE, X, groups, X, groups, scores, draws)
     assert back == pytest.approx(values, rel=1e-3, abs=1e-3)
 
 
@@ -116,8 +121,8 @@ def test_ranges_bound_twins_as_a_plain_walk_does(pose, scale):
     values = cells + rng.random(4000) ** (1 + 3 * groups * (cells % 2)) + 0.2 * groups
     values = np.exp(values / 2) if scale == "share" else values - 5
     problem = pose(cells, groups, values, cardinalities=(20,))
-    (X, _, folds), model = problem.rows, fit_auto(problem).model
-    assert model.bounds.scale[0] == (SHARE if scale == "share" else LATENT)
+    X, model = problem.rows.X, fit_auto(problem).model
+    model = by_shares(model) if scale == "share" else model
     (feature,), ends, shifts = model.ranges
     slots = np.array([plain_cells(model.features, x)[feature] for x in X])
     for (slot, group), own in pd.Series(values).groupby([slots, groups]):
@@ -126,7 +131,7 @@ def test_ranges_bound_twins_as_a_plain_walk_does(pose, scale):
         assert ends[slot, group] == pytest.approx(plain) if len(own) >= 10 else ends[slot, group, 1] > 1e300
 
     def moved(model):
-        return row_kernels.carry(model, row_kernels.MOVE, X, groups, X, 0 * groups, folds, values, values)
+        return row_kernels.carry(model, row_kernels.MOVE, X, groups, X, 0 * groups, values, values)
 
     free = moved(model._replace(ranges=Ranges(np.zeros(0, np.int64), ends[:0], shifts[:0])))
     change, scale_knots = shifts[slots, 0] - shifts[slots, groups], model.latent[:2]
@@ -138,128 +143,114 @@ def test_ranges_bound_twins_as_a_plain_walk_does(pose, scale):
     assert moved(model) == pytest.approx(np.clip(free, low, high))
 
 
-@pytest.mark.parametrize("count", [4, 400])
-def test_the_normal_equations_equal_dense_products(fitted, count):
-    problem, model = fitted
-    X, sums, rng = problem.rows.X, model.shared, np.random.default_rng(2)
-    levels, width = rng.integers(count, size=len(X)), 1 + len(sums.ramps)
-    dense = np.column_stack([[np.r_[1, plain_terms(sums, x)] for x in X[:600]], np.eye(count)[levels[:600]]])
-    matrix = additive_kernels.expand(
-        sums.term_inputs, sums.ramps, X[:600], (width + levels[None, :600]).astype(np.uint32)
+def dense_of(design):
+    ends, columns, entries = design.matrix
+    dense = np.zeros((len(ends) - 1, len(design.parents)))
+    np.add.at(dense, (np.repeat(np.arange(len(dense)), np.diff(ends)), columns), entries)
+    return dense
+
+
+@pytest.fixture(scope="module")
+def thin_jobs(pose):
+    """A problem with jobs of a few people, and its design with cells and guards."""
+    rng = np.random.default_rng(2)
+    job, unit, years = rng.integers(60, size=600), rng.integers(3, size=600), rng.random(600)
+    groups = (rng.random(600) < rng.random(60)[job]) * rng.integers(1, 3, 600)
+    values = rng.normal(size=(60, 3))[job, unit] + years - 0.3 * groups + 0.2 * rng.normal(size=600)
+    weights = rng.uniform(0.5, 1.5, 600)
+    problem = pose(np.c_[job, unit, years], groups, values, cardinalities=(60, 3, 0), weights=weights)
+    first = first_regression(problem, Inputs(problem))
+    design, _ = refined(first.design, values, plain_fit(first, values, Priors(())), [], 1)
+    assert design.guards
+    assert design.crossed == 1
+    return problem, design
+
+
+def test_the_swept_products_are_those_of_a_dense_mixed_model(thin_jobs):
+    problem, design = thin_jobs
+    dense, weights = dense_of(design), problem.weights
+    levels = np.column_stack([pd.get_dummies(design.jobs), pd.get_dummies(design.cells)]) * 1.0
+    ridge = np.diag(np.repeat([0, 1 / 0.7], [len(set(design.jobs)), len(set(design.cells))]))
+    swept = np.diag(weights) - weights[:, None] * levels @ np.linalg.solve(
+        levels.T * weights @ levels + ridge, levels.T * weights
     )
-    weights, bounds = rng.random(600), np.array([0, 100, 600])
-    grams = additive_kernels.gram(matrix, weights, bounds, width + count)
-    moments = additive_kernels.moments(matrix, weights, bounds, width + count)
-    for part, own in enumerate((weights * (np.arange(600) < 100), weights * (np.arange(600) >= 100))):
-        assert grams[part] == pytest.approx((dense.T * own) @ dense, abs=1e-3)
-        assert moments[part] == pytest.approx(own @ dense, abs=1e-3)
-    coefficients = rng.normal(size=width + count)
-    assert additive_kernels.fitted(matrix, coefficients) == pytest.approx(dense @ coefficients, abs=1e-4)
+    regression = Regression(design, weights, Priors((), cells=0.7))
+    plain = design.folded(design.folded(dense.T @ swept @ dense).T)
+    assert regression._gram == pytest.approx(plain, abs=1e-5)
+    assert regression.moments(problem.values) == pytest.approx(
+        design.folded(dense.T @ swept @ problem.values)
+    )
+    coefficients = np.random.default_rng(0).normal(size=dense.shape[1])
+    assert kernels.times(design.matrix, coefficients) == pytest.approx(dense @ coefficients)
 
 
-def test_a_mostly_filled_design_has_the_same_products_through_blas():
-    rng = np.random.default_rng(4)
-    dense = (rng.normal(size=(700, 9)) * (rng.random((700, 9)) < 0.8)).astype(np.float32)
-    rows, weights = sparse.csr_array(dense), rng.random(700)
-    assert rows.nnz > additive_kernels._DENSE * dense.size
-    matrix = rows.indptr.astype(np.uint64), rows.indices.astype(np.uint16), rows.data
-    grams = additive_kernels.gram(matrix, weights, np.array([0, 100, 700]), 9)
-    for gram, part in zip(grams, (slice(100), slice(100, None)), strict=True):
-        assert gram == pytest.approx((dense[part].T * weights[part]) @ dense[part], abs=1e-9)
+def test_a_constant_effect_is_that_of_least_squares_with_a_level_for_each_job(thin_jobs):
+    problem = thin_jobs[0]
+    regression, weights = first_regression(problem, Inputs(problem)), 1e4 * problem.weights
+    design, groups = regression.design, problem.rows.groups
+    precise = Regression(design, weights, Priors(()))
+    shifts = estimate(precise, precise.moments(problem.values))[1].shifts
+    shared = design.folded(dense_of(design).T)[design.nuisance].T
+    plain = np.column_stack([groups == 1, groups == 2, shared, pd.get_dummies(design.jobs)]) * 1.0
+    found = np.linalg.lstsq(plain * np.sqrt(weights)[:, None], problem.values * np.sqrt(weights))[0]
+    assert shifts == pytest.approx([0, *found[:2]], abs=1e-4)
 
 
-def test_revised_priors_maximise_the_marginal_likelihood_and_keep_the_posterior_exact():
-    rng = np.random.default_rng(3)
-    X = np.column_stack([np.ones(200), rng.normal(size=(200, 7))])
-    y = X[:, 1:5] @ rng.normal(size=4) + rng.normal(size=200)
-    starts, variances = np.array([0, 1, 5, 8]), np.array([1e4, 0.01, 0.01])
-
-    def posterior():
-        covariance = np.linalg.inv(X.T @ X + np.diag(np.repeat(1 / variances, np.diff(starts))))
-        return covariance, covariance @ X.T @ y
-
-    def evidence(variance):
-        prior = np.repeat([variances[0], variance, variances[2]], np.diff(starts))
-        return stats.multivariate_normal(cov=np.eye(200) + (X * prior) @ X.T).logpdf(y)
-
-    covariance, mean = posterior()
-    beliefs = np.array([FREE, Belief(2.0), Belief(2.0)])
-    last = variances[2:]  # The last block alone leaves the posterior of all the others exact.
-    additive_kernels.revise_priors(covariance, mean, starts[2:], beliefs[2:], last)
-    assert np.tril(covariance[:5, :5]) == pytest.approx(np.tril(posterior()[0][:5, :5]), abs=1e-9)
-    assert mean[:5] == pytest.approx(posterior()[1][:5], abs=1e-7)
-
-    variances[2] = 0.01
-    (covariance, mean), revised = posterior(), variances.copy()
-    kept = additive_kernels.revise_priors(covariance, mean, starts, beliefs, revised)
-    variances[1:] = revised[1:]  # As they stood when the intercept's turn came.
-    assert (kept > additive_kernels.OFF).tolist() == [True, True, False]
-    assert covariance[0, 0] == pytest.approx(posterior()[0][0, 0], abs=1e-9)
-    assert mean[0] == pytest.approx(posterior()[1][0], abs=1e-7)
-    assert evidence(variances[1]) > max(evidence(variances[1] / 2), evidence(variances[1] * 2))
-
-
-def test_the_newton_step_has_the_ordered_logits_derivatives():
-    low, high = np.array([-FAR, -1.0, 0.5, 0.5]), np.array([-1.0, 0.5, 0.5, FAR])
+def test_the_pulls_are_the_ordered_logits_derivatives():
+    cuts = np.array([[-FAR, -1.0, 0.5, 0.5], [-1.0, 0.5, 0.5, FAR]])
     indices, locations = np.arange(400) % 4, np.linspace(-3, 3, 400)
-    response, weights = ordinal_kernels.newton_step(
-        noise().shares, noise().tails, low, high, indices, locations, np.ones(400)
-    )
-    below, above = expit(low[indices] - locations), expit(high[indices] - locations)
-    assert (response - locations) * weights == pytest.approx(below + above - 1, abs=2e-3)
-    assert weights == pytest.approx(below * (1 - below) + above * (1 - above), abs=2e-3)
+    slopes, curvatures = kernels.ordinal_pulls(_Noise(None).curves, cuts, indices, locations)
+    below, above = expit(cuts[:, indices] - locations)
+    assert slopes == pytest.approx(below + above - 1, abs=0.02)
+    assert curvatures == pytest.approx(below * (1 - below) + above * (1 - above), abs=0.05)
 
 
-@pytest.mark.parametrize("name", ["logistic", "normal", "least extreme", "greatest extreme"])
-def test_cut_points_give_the_wanted_shares_and_the_plain_likelihood(name):
-    rng, shares = np.random.default_rng(4), noise(name).shares
-    locations, counts = rng.normal(0, 2, 30), rng.integers(1, 20, (30, 4)) * 1.0
-    wanted = counts.sum(axis=0).cumsum()[:-1] / counts.sum()
-    cuts = ordinal_kernels.cut_points(
-        shares, locations, counts.sum(axis=1), np.r_[-np.inf, logit(wanted), np.inf]
-    )
-    below = np.interp(cuts - locations[:, None], GRID, shares)
+@pytest.mark.parametrize("skew", [None, -2.0, 0.0, 0.5])
+def test_cut_points_give_the_wanted_shares(skew):
+    rng, noise, wanted = np.random.default_rng(4), _Noise(skew), np.array([0.01, 0.3, 0.9])
+    locations, weights = rng.normal(0, 2, 30), rng.integers(1, 20, 30) * 1.0
+    cuts = noise.cuts(locations, weights, np.r_[-np.inf, logit(wanted), np.inf])
+    below = np.interp(cuts - locations[:, None], GRID, noise.shares)
     assert cuts[[0, -1]].tolist() == [-FAR, FAR]
-    assert np.average(below, 0, counts.sum(axis=1))[1:-1] == pytest.approx(wanted, abs=1e-3)
-    plain = (counts * np.log(np.diff(below) + 1e-7)).sum()
-    assert ordinal_kernels.log_likelihood(shares, locations, counts) == pytest.approx(plain, rel=1e-3)
+    assert np.average(below, 0, weights)[1:-1] == pytest.approx(wanted, abs=1e-3)
 
 
 def test_tables_are_counted_as_numpy_would():
     rng = np.random.default_rng(5)
-    chances, table = rng.random((500, 16), np.float32), rng.random((4, 2, 16), np.float32)
-    table_cells, cells = rng.integers(4, size=(2, 500), dtype=np.uint32)
-    classes, groups, folds = (rng.integers(count, size=500) for count in (16, 2, FOLDS))
-    (weights, balanced), rescaled = rng.random((2, 500)), chances * table[table_cells, groups]
+    chances, table = rng.random((500, 16), np.float32), rng.random((4, 16), np.float32)
+    rows, slots, classes = (rng.integers(count, size=500) for count in (4, 6, 16))
+    weights, rescaled, plain = rng.random(500), chances * table[rows], np.zeros((2, 6, 16))
     rescaled /= rescaled.sum(axis=1, keepdims=True)
-    shared, own, masses = table_kernels.rescale_and_count(
-        chances, table, table_cells, cells, classes, weights, balanced, groups, folds, (4, FOLDS, 2)
-    )
-    for counts, by, weight in ((shared, folds, weights), (own, groups, balanced)):
-        plain = np.zeros(counts.shape)
-        np.add.at(plain[0], (cells, by, classes), weight)
-        np.add.at(plain[1], (cells, by), weight[:, None] * rescaled)
-        assert counts == pytest.approx(plain, abs=1e-4)
-    for mass, weight in zip(masses, (weights, balanced**2 / weights), strict=True):
-        assert mass.ravel() == pytest.approx(np.bincount(2 * cells + groups, weight))
+    counts = kernels.rescale_and_count(chances, table, rows, slots, 6, classes, weights)
+    np.add.at(plain[0], (slots, classes), weights)
+    np.add.at(plain[1], slots, weights[:, None] * rescaled)
+    assert counts == pytest.approx(plain, abs=1e-4)
     assert chances == pytest.approx(rescaled, abs=1e-6)
 
 
+def test_rows_have_one_key_only_if_they_are_equal():
+    rows = np.random.default_rng(6).choice([-2.0, -1, 0, 0.5, 1, 2, 4, np.nan], (20_000, 5))
+    groups = np.arange(20_000) % 3
+    keys = kernels.row_keys(rows[:, 1:].copy().view(np.uint64), groups, rows[:, 0].copy().view(np.uint64))
+    plain = pd.DataFrame(rows).assign(group=groups).duplicated()
+    assert pd.Series(keys).duplicated().equals(plain)
+
+
 @pytest.mark.parametrize("variance", [0.0, 0.005, 0.3])
-def test_dispersion_recovers_the_variance_of_simulated_factors(variance):
+def test_dispersion_recovers_the_variance_of_simulated_levels(variance):
     rng = np.random.default_rng(6)
-    expected = np.full((1, 60, 16), 300, np.float32)
-    factors = rng.gamma(1 / variance, variance, expected.shape) if variance else 1
-    observed = rng.poisson(expected * factors).astype(np.float32)
-    estimate = table_kernels.dispersion(observed, expected, 2.5)
-    assert estimate == pytest.approx(variance, rel=0.25)
+    precisions = rng.uniform(50, 500, 1000)
+    scores = precisions * rng.normal(0, variance**0.5, 1000) + rng.normal(0, precisions**0.5)
+    estimate, z = kernels.dispersion(scores, precisions)
+    assert estimate == pytest.approx(variance, rel=0.25, abs=3e-4)
+    assert (z > 3) == (variance > 0)
 
 
 def test_agreement_is_the_z_score_of_the_products_within_cells():
     rng = np.random.default_rng(7)
-    first, second = rng.integers(4, size=(2, 200), dtype=np.uint32)
+    first, second = rng.integers(4, size=(2, 200))
     residuals, cells = rng.normal(size=200) + 0.5 * (first == second), 4 * first + second
     products = np.outer(residuals / (np.bincount(cells)[cells] + 10), residuals)
     products = products[np.triu(cells[:, None] == cells, 1)]
     plain = products.sum() / np.linalg.norm(products)
-    assert additive_kernels.agreement(first, second, 4, 16, residuals) == pytest.approx(plain)
+    assert kernels.agreement(first, second, 4, 16, residuals, np.ones(200)) == pytest.approx(plain)

@@ -5,11 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import expit
 
 from fairtwin.learners._engine.fitting import fit_auto
-from fairtwin.learners._engine.model import EngineModel
-from fairtwin.learners._engine.noises import best_noise, noise
+from fairtwin.learners._formats.model import EngineModel
 
 SHAPES = {
     "normal": lambda level: level,
@@ -65,42 +63,6 @@ def test_a_quantile_lies_where_its_rank_says(pose, new_rows, shape):
     low, high = model.interval(rows, model.quantile(rows, ranks))
     assert (low <= ranks + 1e-4).all()
     assert (high >= ranks - 1e-4).all()
-
-
-def test_a_training_row_has_no_say_in_its_own_distribution(pose, new_rows):
-    rng = np.random.default_rng(2)
-    groups, places = rng.integers(2, size=3000), rng.integers(150, size=3000)
-    truth, errors = rng.normal(size=150)[places], rng.normal(size=3000)
-    problem = pose(places, groups, truth + errors, cardinalities=(150,))
-    model, half = fit_auto(problem), np.full(3000, 0.5)
-
-    def pull(rows):
-        """How far a row's own error drags its median: about 1/20 in sample, with 20 rows to a level."""
-        return np.cov(model.quantile(rows, half) - truth, errors)[0, 1]
-
-    assert pull(new_rows(places, groups)) - pull(problem.rows) > 0.02
-    assert abs(pull(problem.rows)) < 0.025
-
-
-@pytest.mark.parametrize(
-    ("name", "law"),
-    [
-        ("logistic", stats.logistic),
-        ("normal", stats.norm),
-        ("least extreme", stats.gumbel_l),
-        ("greatest extreme", stats.gumbel_r),
-    ],
-)
-def test_the_true_noise_shape_is_chosen(name, law):
-    rng = np.random.default_rng(3)
-    unit = 2 * np.log(9) / (law.ppf(0.9) - law.ppf(0.1))
-    locations = rng.normal(0, 1.5, 20_000)
-    grades = np.floor(locations + unit * law.rvs(size=20_000, random_state=rng))
-    chosen, stretch = best_noise(locations / 1.1, (stats.rankdata(grades) - 0.5) / 20_000, np.ones(20_000))
-    top = unit * (law.ppf(0.99) - law.median())
-    assert chosen is noise(name)
-    assert stretch == pytest.approx(1.1, abs=0.04)
-    assert expit(np.interp(top, chosen.knots, chosen.logits)) == pytest.approx(0.99, abs=1e-3)
 
 
 def test_counts_that_grow_by_a_factor_are_corrected_in_the_tail(pose, new_rows):

@@ -32,8 +32,15 @@ def test_a_comparison_holds_where_true_or_missing(text, expected):
 
 
 @pytest.mark.parametrize(
+    ("text", "expected"), [("a > 1", [0, 1, np.nan]), ("10 * (a == 1) + (0 < a <= 2)", [11, 1, np.nan])]
+)
+def test_a_comparison_in_a_formula_is_one_or_zero_or_missing(text, expected):
+    np.testing.assert_array_equal(Formula(text)({"a": np.array([1, 2, np.nan])}), expected)
+
+
+@pytest.mark.parametrize(
     "text",
-    ["print(a)", "a.real", "a[0]", "'a'", "a if b else 1", "a <= b", "a ^ 2", "", "(" * 400 + "a", "a\0"],
+    ["print(a)", "a.real", "a[0]", "'a'", "a if b else 1", "a is b", "a ^ 2", "", "(" * 400 + "a", "a\0"],
 )
 def test_anything_else_is_refused(text):
     with pytest.raises(FairtwinError, match="Cannot read"):

@@ -59,7 +59,7 @@ def test_kinds_come_from_types_or_declarations(cells, declared, kind, levels):
         (["a"], {"a"}, "list of its levels"),
         (["a"], [["a"]], "list of its levels"),
         (["a"], 3, "list of its levels"),
-        ([f"p{number % 2001}" for number in range(9000)], None, "at most 2,000"),
+        ([f"p{number % 20_001}" for number in range(60_000)], None, "at most 20,000"),
     ],
 )
 def test_likely_mistakes_are_refused(cells, declared, message):

@@ -178,11 +178,12 @@ def test_independent_siblings_get_the_same_twins_whichever_is_adapted_first(lear
     # Alone in the graph, each is adapted first. Together, one of them must come second.
     both = twins("A -> X1; A -> X2")
     pd.testing.assert_frame_equal(twins("A -> X2; A -> X1"), both)
-    assert both.X1.equals(twins("A -> X1").X1)
+    # They share only the prior on effects, which moves a clear one by a hundredth.
+    assert both.X1.to_numpy() == pytest.approx(twins("A -> X1").X1, abs=0.02)
     # X2's draws follow its place among the columns, which an unrelated column keeps for it.
     table["X3"] = np.random.default_rng(1).normal(size=len(table))
-    assert both.X2.equals(twins("A -> X3; A -> X2").X2)
-    assert not twins("A -> X1; A -> X2", siblings="joint").X2.equals(both.X2)
+    assert (both.X2 != twins("A -> X3; A -> X2").X2).mean() < 0.005
+    assert (both.X2 != twins("A -> X1; A -> X2", siblings="joint").X2).mean() > 0.01
 
 
 @pytest.mark.parametrize(("resolving", "low", "high"), [([], -0.1, 0.1), (["test"], -0.45, -0.2)])

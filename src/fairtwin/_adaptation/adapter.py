@@ -75,8 +75,8 @@ class Adapter:
     def fit_transform(self, X: Frame, y: Any = None, sample_weight: Any = None, *, to: Any = None) -> Frame:
         """Fit, and return the twins of the training rows, with the columns of `X` only.
 
-        Each row is ranked by models that never saw it, so the result differs a little from
-        ``fit(X).transform(X)``. To train on adapted labels given as `y`, use `FairClassifier`.
+        With the default learner this equals ``fit(X).transform(X)``. Other learners rank each row by models
+        that never saw it. To train on adapted labels given as `y`, use `FairClassifier`.
         `to` names another group than the baseline as the target.
         """
         if is_dask(X):

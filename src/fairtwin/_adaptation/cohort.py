@@ -40,7 +40,7 @@ class Expected(NamedTuple):
 
 @dataclass(frozen=True)
 class Cohort:
-    """A table's rows as a fitted adaptation reads them. Training rows are ranked out of sample.
+    """A table's rows as a fitted adaptation reads them.
 
     Values are those of `_table.columns.Column`. Results may share arrays with each other: don't change them.
     """

@@ -1,4 +1,4 @@
-"""Derived columns and orderings: finding them in data, and making twins respect them."""
+"""Derived columns and orderings: checking them against the data, and making twins respect them."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -7,17 +7,14 @@ import numpy as np
 from fairtwin._adaptation.possible import snapped, span_of
 from fairtwin._errors import FairtwinError, warn
 from fairtwin._graph.conditioning import Step
-from fairtwin._graph.formula import Formula, quoted
-from fairtwin._graph.roles import Roles
-from fairtwin._limits import MAX_FORMULA_CHARACTERS
+from fairtwin._graph.formula import Formula
 from fairtwin._table.columns import Column
 from fairtwin._table.schema import Schema, Values
 
 _HALVINGS = 50
-_SCREENED_ROWS = 2000
 
 
-def _tolerance(column: Column) -> float:
+def tolerance(column: Column) -> float:
     """How far a derived value may be from its formula through rounding alone."""
     return column.grid[0] / column.grid[1] * 0.5001 + 1e-6 * max(abs(column.low), abs(column.high))
 
@@ -37,7 +34,7 @@ def check_declared(
                 raise FairtwinError(f"{text!r} needs numbers, but {used!r} has levels.")
         result = formula(values)
         with np.errstate(invalid="ignore"):
-            broken = np.abs(values[name] - result) > _tolerance(schema.columns[name]) if name else ~result
+            broken = np.abs(values[name] - result) > tolerance(schema.columns[name]) if name else ~result
         if (broken := broken & counts).any():
             message = (
                 f"{broken.sum():,} of {counts.sum():,} rows break {text!r}, "
@@ -46,94 +43,6 @@ def check_declared(
             if broken[counts].mean() > 0.2:
                 raise FairtwinError(f"{message} Correct the declaration or the data.")
             warn(f"{message} Their twins may break it too.")
-
-
-def with_detected_formulas(
-    steps: Sequence[Step], roles: Roles, formulas: Mapping[str, Formula]
-) -> list[Step]:
-    """Make each variable that has a formula derived, right after its inputs."""
-    ranked = {name for step in steps for name in step.ranks}
-    result: list[Step] = []
-    for step in steps:
-        formula = formulas.get(step.variable)
-        accepted = any(child == step.variable for _, child in roles.accepted)
-        if formula and step.moves and not step.formula and not accepted and step.variable not in ranked:
-            twins = tuple(name for name in formula.columns if name in roles.changed)
-            observed = tuple(name for name in formula.columns if name not in twins)
-            step = Step(step.variable, twins, observed, formula=formula.text)
-        ready = [index + 1 for index, earlier in enumerate(result) if earlier.variable in step.twins]
-        result.insert(max(ready, default=0) if step.formula else len(result), step)
-    recomputed = {step.variable for step in result if step.formula}
-    for name, formula in formulas.items():
-        if name not in recomputed and roles.changed.intersection((name, *formula.columns)):
-            warn(
-                f"In the data, {quoted(name)} = {formula.text}. Twins may break this, because a resolving "
-                f"variable or edge keeps {name!r} from following the others. Review what is resolving."
-            )
-    return result
-
-
-def linear_relations(roles: Roles, schema: Schema, values: Values) -> dict[str, Formula]:
-    """Find the variables that are exact linear functions of others, in order.
-
-    Where the graph leaves a choice, the column that reaches furthest from zero is the sum of the others.
-    """
-    reach = {name: max(abs(column.low), abs(column.high)) for name, column in schema.columns.items()}
-    numeric = [
-        name
-        for name in roles.reordered(sorted(reach, key=reach.__getitem__)).order
-        if schema.computable(name)
-        and schema.columns[name].low < schema.columns[name].high
-        and name not in roles.derived
-    ]
-    step = len(values[roles.protected[0]]) // _SCREENED_ROWS + 1
-    finite = {name: np.isfinite(values[name][::step]) for name in numeric}
-    # Columns with the most gaps leave the search until enough complete rows remain.
-    for name in sorted(numeric, key=lambda name: finite[name].sum()):
-        if np.logical_and.reduce([finite[other] for other in numeric]).sum() >= len(numeric) + 20:
-            break
-        numeric.remove(name)
-    if len(numeric) < 2:
-        return {}
-    sample = np.stack([values[name][::step] for name in numeric], axis=1)
-    sample = sample[np.isfinite(sample).all(axis=1)]
-    sample -= sample.mean(axis=0)
-    sample /= np.linalg.norm(sample, axis=0) + 1e-300
-    basis, found = np.zeros((len(numeric), len(sample))), {}
-    independent: list[str] = []
-    for name, column in zip(numeric, sample.T, strict=True):
-        residual = column - (basis @ column) @ basis
-        if (size := np.linalg.norm(residual)) > 1e-5:
-            basis[len(independent)] = residual / size
-            independent.append(name)
-        elif name in roles.descendants and column.any():
-            inputs = [other for other in independent if other != roles.outcome]
-            if inputs and (formula := _exact_formula(name, inputs, values)):
-                found[name] = formula
-    return found
-
-
-def _exact_formula(name: str, inputs: Sequence[str], values: Values) -> Formula | None:
-    table = np.stack([values[column] for column in (*inputs, name)], axis=1)
-    table = table[np.isfinite(table).all(axis=1)]
-    means, spreads = table.mean(axis=0), table.std(axis=0) + 1e-300
-    scaled = (table - means) / spreads
-    effects = np.linalg.lstsq(scaled[:, :-1], scaled[:, -1])[0]
-    used = np.flatnonzero(np.abs(effects) > 1e-5).tolist()
-    # Round numbers read better, and keep whole numbers whole. The last two tries allow for float32.
-    for digits, tolerance in ((4, 1e-10), (12, 1e-10), (4, 1e-5), (12, 1e-5)):
-        slopes = np.array([float(f"{effects[j] * spreads[-1] / spreads[j]:.{digits}g}") for j in used])
-        constant = round(float(means[-1] - slopes @ means[used]), digits - int(np.log10(spreads[-1])))
-        terms = [f"{slope:+.12g} * {quoted(inputs[j])}" for j, slope in zip(used, slopes, strict=True)]
-        terms = [term.replace("1 * ", "", 1) if term[1:].startswith("1 * ") else term for term in terms]
-        terms += [f"{constant:+.15g}"] if constant else []
-        text = " ".join(f"{term[0]} {term[1:]}" for term in terms).removeprefix("+ ")
-        if len(used) and len(text) <= MAX_FORMULA_CHARACTERS:
-            formula = Formula(text)
-            errors = np.abs(formula(values) - values[name])
-            if errors[np.isfinite(errors)].max() <= tolerance * spreads[-1]:
-                return formula
-    return None
 
 
 class Relations:
@@ -191,7 +100,7 @@ class Relations:
             before, after = formula(observed), formula(twins)
             with np.errstate(invalid="ignore"):
                 # A row that is off its formula keeps its distance from it.
-                offset = np.where(np.abs(value - before) > _tolerance(column), value - before, 0.0)
+                offset = np.where(np.abs(value - before) > tolerance(column), value - before, 0.0)
                 twin = snapped(after + offset, span_of(column))
             stays = (after == before) | np.isinf(value) | (np.isnan(value) != np.isnan(before))
             if not (self.adapt_missing and column.has_missing and name != self.schema.outcome):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.format import read_array
 
 from fairtwin._adaptation.fitted import Fitted
-from fairtwin._adaptation.mechanism import Mechanism
+from fairtwin._adaptation.mechanism import PARTS, Mechanism
 from fairtwin._adaptation.options import as_list
 from fairtwin._adaptation.support import outside
 from fairtwin._adaptation.walk import Walk
@@ -26,7 +26,7 @@ from fairtwin._table.schema import Schema
 from fairtwin.learners._conditional import Conditional, Shape
 from fairtwin.learners._registry import learner_types, model_name, model_type
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _INDEX = "fairtwin.json"
 
 
@@ -38,8 +38,7 @@ def model_bytes(options: Mapping[str, Any], names: list[str], fitted: Fitted) ->
         {
             "step": asdict(mechanism.step),
             "ordered": mechanism.ordered,
-            "values": _store(mechanism.values, f"{number}/values/", arrays),
-            "presence": _store(mechanism.presence, f"{number}/presence/", arrays),
+            **{part: _store(getattr(mechanism, part), f"{number}/{part}/", arrays) for part in PARTS},
         }
         for number, mechanism in enumerate(walk.mechanisms)
     ]
@@ -177,8 +176,15 @@ def _fitted(index: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Fitte
         mechanism = Mechanism(Step(**_tuples(saved["step"])), schema, bool(saved["ordered"]))
         mechanism.values = model(saved["values"], f"{number}/values/", mechanism.shape)
         mechanism.presence = model(saved["presence"], f"{number}/presence/", mechanism.presence_shape)
-        if mechanism.step.formula and not schema.computable(mechanism.step.variable):
+        mechanism.equality = model(saved.get("equality"), f"{number}/equality/", mechanism.equality_shape)
+        if mechanism.step.formula and (
+            mechanism.column.cardinality or mechanism.column.name in schema.protected
+        ):
             raise ValueError("a formula gives levels")
+        if (mechanism.equality and not mechanism.step.equals) or (
+            mechanism.step.equals and mechanism.column.discrete
+        ):
+            raise ValueError("a column cannot equal others")
         mechanisms.append(mechanism)
     orderings = [Formula(text, comparison=True) for text in index["orderings"]]
     if not all(schema.computable(name) for ordering in orderings for name in ordering.columns):
@@ -194,9 +200,10 @@ def _fitted(index: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Fitte
 def _check_schema(schema: Schema) -> None:
     """Check what kernels rely on: that a column's level codes stay within its levels."""
     for name, column in schema.columns.items():
-        finite = bool(np.isfinite([column.low, column.high, *column.grid]).all())
+        finite = bool(np.isfinite([column.low, column.high, *column.grid, column.step]).all())
         sound = name == column.name and column.kind in KINDS and finite
         sound = sound and column.low <= column.high and column.grid[0] >= 0 and column.grid[1] >= 1
+        sound = sound and column.step >= 0 and not (column.step and column.discrete)
         if column.levels is not None or column.kind == "nominal":
             codes = 0, max(len(column.levels) - 1, 0), (1, 1), True  # type: ignore[arg-type]
             sound = sound and (column.low, column.high, column.grid, column.discrete) == codes

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from fairtwin._adaptation.sampling import some_rows
 from fairtwin._graph.roles import Roles
 from fairtwin._table.schema import Schema, Values
 
@@ -48,6 +49,10 @@ class SiblingScreen:
         return [candidates[best] for best in chosen]
 
     @cached_property
+    def _rows(self) -> np.ndarray:
+        return some_rows(self._schema, self._values, self._schema.group_codes(self._values) + 1, _ROWS)
+
+    @cached_property
     def _residual_covariance(self) -> tuple[np.ndarray, dict[str, np.ndarray], int]:
         columns = {name: self._scores(name) for name in self._roles.order}
         ends = np.cumsum([part.shape[1] for part in columns.values()])
@@ -67,7 +72,7 @@ class SiblingScreen:
 
     def _scores(self, name: str) -> np.ndarray:
         """Return a variable as a few numeric columns: normal scores, or its commonest levels."""
-        values = self._values[name][:: len(self._values[name]) // _ROWS + 1]
+        values = self._values[name][self._rows]
         missing = np.isnan(values)
         if self._schema.columns[name].cardinality:
             codes = np.where(missing, 0, values + 1).astype(np.intp)

@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fairtwin._adaptation.detection import find_formulas, with_equals, with_formulas
 from fairtwin._adaptation.draws import occurrences, salt, uniforms
 from fairtwin._adaptation.fitted import Fitted, people_of
 from fairtwin._adaptation.mechanism import Mechanism
 from fairtwin._adaptation.modelling import fit_mechanisms
 from fairtwin._adaptation.options import Options, as_list
 from fairtwin._adaptation.precedence import precedence
-from fairtwin._adaptation.relations import check_declared, linear_relations, with_detected_formulas
-from fairtwin._adaptation.sampling import lottery, sample_rows
+from fairtwin._adaptation.relations import check_declared
+from fairtwin._adaptation.sampling import priorities, sample_rows
+from fairtwin._adaptation.self_check import warn_of_gap_left
 from fairtwin._adaptation.siblings import SiblingScreen
 from fairtwin._adaptation.support import Support, learn_support, outside
 from fairtwin._adaptation.walk import People, Walk
 from fairtwin._errors import Choice, FairtwinError, Phrase, listing, warn
 from fairtwin._graph.conditioning import Step, plan_steps
 from fairtwin._graph.plan import Plan
-from fairtwin._limits import FIT_ROWS, SMALL_GROUP
+from fairtwin._limits import FIT_ROWS, MAX_ADAPTED_LEVELS, SMALL_GROUP
 from fairtwin._table.cells import as_cells
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.kinds import learn_column
@@ -52,24 +54,27 @@ def train(
         raise FairtwinError("The table has no rows to fit on.")
     weights = checked_weights(sample_weight, len(frame), frame)
     schema, values, types = learn_schema(options, frame, weights)
+    _require_few_levels(schema, options.roles.adapted)
     counts = weights > 1e-12 * weights.max()
     counted = values if counts.all() else {name: column[counts] for name, column in values.items()}
     order = precedence(schema, counted)
     schema = replace(schema, columns={name: schema.columns[name] for name in order}, by_place=True)
     people = people_of(schema, frame, values, options.id_column)
-    rows = _training_rows(people.groups, counts)
+    rows = _training_rows(schema, people, counts)
     # Neither the rows nor their folds depend on the seed, which only places people within ties.
     draws = uniforms(people.keys[rows], people.occurrences[rows], np.array([salt(0, "fold")], np.uint64))
     people.folds[rows] = (draws[0] * FOLDS).astype(np.int64)
     check_declared(options.roles.derived, options.orderings, schema, values, counts)
     with serial_blas():
-        formulas = linear_relations(options.roles, schema, counted)
+        formulas = find_formulas(options.roles, schema, counted)
         roles = options.roles.reordered([*(name for name in order if name not in formulas), *formulas])
         steps = plan_steps(roles, SiblingScreen(roles, schema, counted) if options.joint else None)
-        steps = with_detected_formulas(steps, roles, formulas)
+        steps = [with_equals(step, schema, counted) for step in with_formulas(steps, roles, formulas)]
         mechanisms = [Mechanism(step, schema, options.nominal_order is not None) for step in steps]
         walk = Walk(schema, mechanisms, options.orderings, options.adapt_missing, options.seed)
         fit_mechanisms(walk, options, people, rows, weights, multipliers, held_out)
+        if multipliers is None:
+            warn_of_gap_left(walk, roles, people, rows, weights)
     sizes = np.bincount(people.groups + 1, minlength=len(schema.groups) + 1)[1:].tolist()
     ignored = {
         *options.variables,
@@ -105,6 +110,16 @@ def learn_schema(
     return schema, values, types
 
 
+def _require_few_levels(schema: Schema, adapted: Sequence[str]) -> None:
+    for name in adapted:
+        if (levels := schema.columns[name].cardinality) > MAX_ADAPTED_LEVELS:
+            raise FairtwinError(
+                f"Column {name!r} has {levels:,} levels, and a column that twins change may have at most "
+                f"{MAX_ADAPTED_LEVELS:,}.",
+                Phrase("Pool its levels, or keep each person's own with {resolving}.", resolving=[name]),
+            )
+
+
 def _order_by_outcome(schema: Schema, values: Values, weights: np.ndarray, adapted: Sequence[str]) -> None:
     """Put each adapted nominal column's levels in the order of their mean outcome in the baseline."""
     assert schema.outcome is not None
@@ -135,12 +150,16 @@ def _order_by_outcome(schema: Schema, values: Values, weights: np.ndarray, adapt
             ]
 
 
-def _training_rows(groups: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _training_rows(schema: Schema, people: People, counts: np.ndarray) -> np.ndarray:
+    groups = people.groups
     rows = np.flatnonzero((groups >= 0) & counts)
     if not (groups[rows] == 0).any():
         raise FairtwinError("Every row of the baseline group has weight zero. Give some a positive weight.")
     if len(rows) > FIT_ROWS:
-        rows = rows[sample_rows(groups[rows], lottery().random(len(rows)), FIT_ROWS)]
+        numbers = (
+            people.values[name][rows] for name, column in schema.columns.items() if column.levels is None
+        )
+        rows = rows[sample_rows(groups[rows], priorities(numbers, len(rows)), FIT_ROWS)]
     return rows
 
 
@@ -149,6 +168,11 @@ def _plan(
 ) -> Plan:
     roles, moving = options.roles, [step for step in steps if step.moves]
     notes = [f"Twins keep the ordering {ordering.text}." for ordering in options.orderings]
+    for step in moving:
+        if step.equals:
+            notes.append(f"{step.variable} often equals {' or '.join(step.equals)}, and so do its twins.")
+        if (size := schema.columns[step.variable].step) and not step.formula:
+            notes.append(f"{step.variable} moves in whole steps of {size:,.15g}.")
     repeats = np.count_nonzero(people.occurrences)
     if repeats > 0.01 * len(people.keys) and moving:
         notes.append(

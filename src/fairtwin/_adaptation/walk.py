@@ -17,7 +17,7 @@ from fairtwin._threads import map_threads
 from fairtwin.learners._conditional import Rows
 
 _BLOCK_CELLS = 250_000
-_PURPOSES = ("value", "presence", "new value")
+_PURPOSES = ("value", "presence", "new value", "equality")
 
 
 class People(NamedTuple):
@@ -100,7 +100,9 @@ class Walk:
             mechanism.step.variable: np.array(
                 [
                     salt(self.seed, purpose, draw, batch, mechanism.tag)
-                    for purpose in _PURPOSES[: 3 if mechanism.column.has_missing else 1]
+                    for purpose in _PURPOSES[
+                        : 4 if mechanism.step.equals else 3 if mechanism.column.has_missing else 1
+                    ]
                 ],
                 np.uint64,
             )
@@ -176,7 +178,10 @@ class Walk:
                 if not step.moves:
                     continue
                 target = Rows(state.take(self._inputs[name][1], axis=1), mechanism.targets(to)[groups], folds)
-                twins = mechanism.move(source, _standing_in(mechanism, target, stand_ins), values, draws[0])
+                standing = _standing_in(mechanism, target, stand_ins)
+                twins = mechanism.move(source, standing, values, draws[0])
+                if mechanism.equality is not None:
+                    mechanism.move_equality(source, standing, values, twins, draws[2:])
                 if mechanism.presence is not None:
                     if not self.blanks_spread:
                         stand_ins[name] = twins.copy()

@@ -27,6 +27,7 @@ class Step:
     ranks: tuple[str, ...] = ()  # Enter by their observed conditional quantile.
     moves: bool = True  # False for a variable that is modelled only for its rank.
     formula: str | None = None  # A derived column is computed, not modelled.
+    equals: tuple[str, ...] = ()  # The inputs whose very value it often has.
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -28,6 +28,8 @@ _COMPARISONS: dict[type, Callable[..., Any]] = {
     ast.Lt: np.less,
     ast.GtE: np.greater_equal,
     ast.Gt: np.greater,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
@@ -64,7 +66,7 @@ class Formula:
         )
 
     def __call__(self, columns: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Evaluate. A comparison holds wherever one of its sides is missing."""
+        """Evaluate. An ordering holds wherever one of its sides is missing. In an expression, true is 1."""
         stack: list[Any] = []
         with np.errstate(all="ignore"):
             for part in self._program:
@@ -78,6 +80,10 @@ class Formula:
 
 def _compare(comparison: Callable[..., Any], left: Any, right: Any) -> np.ndarray:
     return comparison(left, right) | np.isnan(left) | np.isnan(right)
+
+
+def _indicate(comparison: Callable[..., Any], left: Any, right: Any) -> np.ndarray:
+    return np.where(np.isnan(left) | np.isnan(right), np.nan, comparison(left, right))
 
 
 def _extreme(pick: Callable[..., Any], *sides: Any) -> np.ndarray:
@@ -97,14 +103,15 @@ class _Compiler:
         try:
             tree = ast.parse(self.source, mode="eval").body
             if comparison:
-                self._comparison(tree)
+                self._comparison(tree, _compare)
             else:
                 self._expression(tree)
         except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
             example = "part <= whole" if comparison else "age - education - 6"
             raise FairtwinError(
                 f"Cannot read {self.text!r}. Write it like {example!r}, with numbers, columns, + - * / **, "
-                f"brackets and {', '.join([*_FUNCTIONS, *_EXTREMES])}. Put an unusual name in `backticks`."
+                f"comparisons, brackets and {', '.join([*_FUNCTIONS, *_EXTREMES])}. Put an unusual name "
+                "in `backticks`."
             ) from None
         if not any(isinstance(part, str) for part in self.program):
             raise FairtwinError(f"The formula {self.text!r} names no column.")
@@ -115,15 +122,17 @@ class _Compiler:
         self.names[name] = match[1].replace("``", "`")
         return f" {name} "
 
-    def _comparison(self, node: ast.expr) -> None:
+    def _comparison(self, node: ast.expr, compare: Callable[..., Any]) -> None:
         if not isinstance(node, ast.Compare) or any(type(sign) not in _COMPARISONS for sign in node.ops):
             raise ValueError
+        if compare is _compare and any(isinstance(sign, ast.Eq | ast.NotEq) for sign in node.ops):
+            raise ValueError  # Twins cannot be moved until an ordering like this holds.
         for link, (left, sign, right) in enumerate(
             zip([node.left, *node.comparators], node.ops, node.comparators, strict=False)
         ):
-            self._apply(partial(_compare, _COMPARISONS[type(sign)]), left, right)
+            self._apply(partial(compare, _COMPARISONS[type(sign)]), left, right)
             if link:
-                self.program.append((np.logical_and, 2))
+                self.program.append((np.multiply, 2))
 
     def _apply(self, operation: Callable[..., Any], *operands: ast.expr) -> None:
         for operand in operands:
@@ -139,6 +148,8 @@ class _Compiler:
                 self.program.append(float(number))
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
                 self._apply(_OPERATORS[type(operator)], left, right)
+            case ast.Compare():
+                self._comparison(node, _indicate)
             case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
                 self._apply(_OPERATORS[type(sign)], operand)
             case ast.Call(ast.Name(id=name), [operand], []) if name in _FUNCTIONS:

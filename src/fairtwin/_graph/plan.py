@@ -36,6 +36,7 @@ class Plan:
     outside : tuple of str
         The table's columns outside the graph, but for the id.
     notes : tuple of str
+        Among them, the columns that often equal another, and those that move in whole steps.
     """
 
     protected: tuple[str, ...]

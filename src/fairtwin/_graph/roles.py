@@ -58,6 +58,13 @@ class Roles:
         return roles
 
     @cached_property
+    def ancestors(self) -> dict[str, frozenset[str]]:
+        found: dict[str, frozenset[str]] = {}
+        for name in self.order:
+            found[name] = frozenset(self.parents[name]).union(*map(found.__getitem__, self.parents[name]))
+        return found
+
+    @cached_property
     def directed(self) -> Any:
         """The edges, for NetworkX. Most fits need neither this nor `hidden`, and so spare its import."""
         import networkx as nx

@@ -44,6 +44,7 @@ class Column:
     has_missing: bool = False
     missing_codes: tuple[Any, ...] = ()
     missing_as: Any = None  # The code that stands for a twin's missing cell, if one mostly did at fit.
+    step: float = 0.0  # Nearly all values are multiples of this round number, which is coarser than the grid.
 
     @property
     def discrete(self) -> bool:

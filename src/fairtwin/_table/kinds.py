@@ -108,9 +108,24 @@ def _numeric(column: Column, cells: pa.Array, declared: Kind | None) -> tuple[Co
     if declared is None and whole and _is_row_number(column.name, finite, high - low):
         raise _id_error(column.name, len(finite), Phrase("set {}", kind_option(column.name, "count")))
     kind = declared or ("binary" if two_valued and low < high else "count" if whole else "continuous")
+    column = replace(column, kind=kind, low=low, high=high, grid=grid, single=cells.type == pa.float32())
     return replace(
-        column, kind=kind, low=low, high=high, grid=grid, single=cells.type == pa.float32()
+        column, step=_step(finite, grid[1]) if grid[0] == 1 and not column.discrete else 0.0
     ), values
+
+
+def _step(values: np.ndarray, per: float) -> float:
+    """Return the coarsest round step, such as 0.25 or 10,000, that all values keep but for a few strays."""
+    units, found = np.rint(values[values != 0] * per), 0.0
+
+    def keep(step: float) -> bool:
+        return int(np.count_nonzero(np.rint(shares := units / step) != shares)) <= max(len(units) / 100, 1)
+
+    for base in 10.0 ** np.arange(15):
+        if not keep(5 * base) or (not found and len(np.unique(units)) < _MANY_NUMBERS):
+            break
+        found = max(found, *filter(keep, (5 * base, 10 * base, 25 * base)))
+    return float(found / per)
 
 
 def _grid(values: np.ndarray, temporal: bool) -> tuple[float, float]:

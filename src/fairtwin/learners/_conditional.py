@@ -40,15 +40,16 @@ class Problem:
     seed: int
     held_out: bool = True  # Whether the model will be asked about training rows.
     causes: tuple[int, ...] = ()  # The inputs that the graph names as parents, and so likely matter.
+    moved: tuple[int, ...] = ()  # The inputs that a twin may hold other values of.
     group_is_cause: bool = False  # Whether it names the group as one.
-    causes_move: bool = False  # Whether the group was found to change any of those inputs.
+    is_outcome: bool = False
+    outcome: np.ndarray | None = None  # (n,) the table's outcome, standardised within each group.
 
 
 class Conditional(ABC):
     """A fitted distribution. A row's result never depends on the other rows, and calls are thread-safe."""
 
     shape: Shape
-    differs_by_group = True  # False if a fit found no clear sign that the group matters, given the inputs.
 
     @abstractmethod
     def interval(self, rows: Rows, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,8 +9,8 @@ from typing import Any
 from fairtwin._errors import FairtwinError, listing, suggestion
 from fairtwin.learners._conditional import Conditional, Problem
 from fairtwin.learners._engine.fitting import fit_auto
-from fairtwin.learners._engine.model import EngineModel
-from fairtwin.learners._format1.model import Format1Model
+from fairtwin.learners._formats.first.model import Format1Model
+from fairtwin.learners._formats.model import EngineModel
 from fairtwin.learners._protocol import QuantileLearner
 
 Fitter = Callable[[Problem], Conditional]

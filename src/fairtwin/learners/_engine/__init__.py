@@ -1,1 +1,1 @@
-"""The compiled engine behind the `auto` learner. docs/model.md gives its mathematics."""
+"""Fits the default learner. docs/model.md gives the mathematics, and `_formats` applies the result."""

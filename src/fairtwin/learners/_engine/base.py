@@ -1,66 +1,83 @@
-"""A base distribution as it leaves its fit, and how it and its tables become a model's flat arrays."""
+"""What a smooth and a tied variable's fits share: how they start, and what they return."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fairtwin.learners._conditional import FOLDS, Problem
-from fairtwin.learners._engine.features import Feature, flatten
-from fairtwin.learners._engine.parts import LATENT, Bounds, Latent, Model, Ranges, Tables
-from fairtwin.learners._engine.ranges import CellRanges
-from fairtwin.learners._engine.terms import Coefficients, sums_of
-
-Factors = Mapping[Feature, np.ndarray]  # For each feature, (cells, variants, padded K) float32.
-# A twin may pass its new group's range by this share of it, and by more where few rows gave the range.
-_BEYOND, _ROWS_FOR_RANGE = 0.25, 10
+from fairtwin.learners._conditional import Problem
+from fairtwin.learners._engine.blocks import Block, additive_blocks, finer_cells, products
+from fairtwin.learners._engine.design import Coefficients, Design
+from fairtwin.learners._engine.effects import Evidence, estimate
+from fairtwin.learners._engine.features import EVERYONE, Inputs
+from fairtwin.learners._engine.regression import Fit, Priors, Regression, level_variance
+from fairtwin.learners._formats.parts import Latent
 
 
 class Base(NamedTuple):
+    """A distribution before tables correct its shape, with the groups' effects at face value."""
+
     latent: Latent
-    classes: np.ndarray  # Each training row's class.
-    balanced: np.ndarray  # Weights under which the groups' inputs are alike.
-    shared: Sequence[Coefficients] = ()  # Location, then log spread, by fold.
+    classes: np.ndarray  # Each training row's class,
+    locations: np.ndarray  # its location,
+    weights: np.ndarray  # and how much its class tells.
+    regression: Regression  # One whose residuals balance the groups.
+    evidence: Evidence
+    shared: Sequence[Coefficients] = ()  # Location, then log spread.
     own: Sequence[Coefficients] = ()  # The same by group.
-    scale: int = LATENT
-    found: np.ndarray | float = 0.0  # From 0 to 1: how surely each group has an effect.
-    evidence: float = 0.0  # What the groups' effects add to the log marginal likelihood, less their costs.
-    shifts: np.ndarray | float = 0.0  # Each group's mean shift.
 
 
-def assemble(
-    problem: Problem, base: Base, tables: tuple[Factors, Factors] = ({}, {}), ranges: CellRanges | None = None
-) -> Model:
-    """Lay out a base distribution, with its shared tables and the groups' own."""
-    used = [block.feature for part in (*base.shared, *base.own) for block in part if block.feature]
-    ranged, none = ranges[:1] if ranges else (), np.zeros((0, problem.shape.n_groups, 2))
-    features, numbers = flatten([*used, *tables[0], *tables[1], *ranged])
-    return Model(
-        features,
-        base.latent,
-        sums_of(base.shared, FOLDS + 1, numbers),
-        sums_of(base.own, problem.shape.n_groups, numbers),
-        _tables(tables[0], numbers),
-        _tables(tables[1], numbers),
-        Bounds(np.array([base.scale], np.int64), _limits(problem)),
-        Ranges(
-            np.array([numbers[one] for one in ranged], np.int64), *(ranges[1:] if ranges else (none, none))
-        ),
+def first_regression(problem: Problem, inputs: Inputs) -> Regression:
+    """Return the regression that is additive in the inputs."""
+    grades = [one for one in inputs.few if one.source not in problem.moved]
+    jobs = max([EVERYONE, *inputs.nominal, *grades], key=lambda feature: feature.size)
+    blocks = additive_blocks(inputs, jobs, problem.weights)
+    design = Design(problem, inputs, blocks, (jobs, jobs), np.zeros(jobs.size))
+    return Regression(design, problem.weights, Priors(()))
+
+
+def plain_fit(regression: Regression, response: np.ndarray, priors: Priors) -> Fit:
+    """Fit a response, with a constant for each group."""
+    moments = regression.moments(response)
+    return regression.fit(response, moments, estimate(regression, moments)[0], priors)
+
+
+def refined(
+    first: Design, response: np.ndarray, fit: Fit, extra: Sequence[Block], forms: int
+) -> tuple[Design, float]:
+    """Return a design with the `extra` blocks, the guards, and the interactions that show in a first fit.
+
+    Return also the covariance of two people's residuals in one of its cells.
+    """
+    problem, inputs, jobs = first.problem, first.inputs, first.features[0]
+    weights, residuals, strength = problem.weights, response - fit.values, np.zeros(inputs.X.shape[1] + 1)
+    for block, values in fit.coefficients.items():
+        strength[block.inputs[0]] += np.mean(values**2) if block.ramps else 0.0
+    lines = sorted(
+        (one for one in first.shared if one.kind == "line"), key=lambda one: -strength[one.inputs[0]]
     )
+    extra = [*extra, *products(lines, inputs.X, residuals, weights, forms)]
+    cells, crossed = finer_cells(inputs, jobs, residuals, weights)
+    others = problem.rows.groups != first.reference
+    share = weights @ others / weights.sum()
+    excess, precisions = (
+        np.bincount(first.jobs, weights * x, jobs.size) for x in (others - share, share * (1 - share))
+    )
+    leanings = excess * (variance := level_variance(excess, precisions)) / (1 + variance * precisions)
+    guarded = variance and any(one.inputs[0] not in problem.moved for one in lines)
+    if not extra and cells is jobs and not guarded:
+        return first, 0.0
+    rows, sums, squares = (np.bincount(inputs.cells(cells), weights * residuals**power) for power in range(3))
+    covariance = np.sum((sums**2 - squares) / (rows + 1)) / (
+        np.maximum(rows - 1, 0) @ (rows / (rows + 1)) + 1e-9
+    )
+    design = Design(problem, inputs, [*first.shared, *extra], (jobs, cells), leanings, crossed)
+    return design, max(covariance, 0.0) * bool(crossed)
 
 
-def _tables(factors: Factors, numbers: Mapping[Feature, int]) -> Tables:
-    starts = np.cumsum([0, *(feature.size for feature in factors)]).tolist()
-    tables = [(numbers[feature], start) for feature, start in zip(factors, starts, strict=False)]
-    joined = np.concatenate([*factors.values()] or [np.zeros((0, 1, 0))], dtype=np.float32)
-    return Tables(np.array(tables, np.int64).reshape(-1, 2), np.ascontiguousarray(joined))
-
-
-def _limits(problem: Problem) -> np.ndarray:
-    values, groups, count = problem.values, problem.rows.groups, problem.shape.n_groups
-    low, high = np.full(count, values.max()), np.full(count, values.min())
-    np.minimum.at(low, groups, values)
-    np.maximum.at(high, groups, values)
-    rows = np.bincount(groups, minlength=count)
-    margins = np.maximum(high - low, 0.0) * _BEYOND + np.ptp(values) * _ROWS_FOR_RANGE / np.maximum(rows, 1)
-    return np.column_stack([low, high, margins])
+def link(problem: Problem, noise: np.ndarray) -> float:
+    """Return the correlation of a variable's noise with the outcome, or zero if there is none."""
+    if problem.outcome is None:
+        return 0.0
+    weighted = problem.weights * noise
+    return float(weighted @ problem.outcome / np.sqrt((weighted @ noise + 1e-300) * problem.weights.sum()))

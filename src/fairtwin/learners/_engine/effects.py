@@ -1,200 +1,162 @@
-"""The groups' effects on one additive part, estimated apart from what the groups share.
+"""The groups' effects on one variable, averaged over their forms, and the evidence for them."""
 
-Each group is compared with a reference by Robinson's method: residuals are regressed on the group's
-indicator less its chance. So the shared fit's errors cancel, and a cell with one group in it has no say.
-"""
-
-from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from fairtwin.learners._conditional import Problem
-from fairtwin.learners._engine.additive import CERTAIN, Additive, Belief, Beliefs
-from fairtwin.learners._engine.features import Inputs
-from fairtwin.learners._engine.terms import Block, Coefficients
+from fairtwin.learners._engine.blocks import Block
+from fairtwin.learners._engine.design import Design
+from fairtwin.learners._engine.regression import Regression, solve
 
-_ROWS_TO_REFER = 100  # A smaller baseline is compared with the largest group, like the others.
-_ROWS_FOR_SLOPES = 50  # A smaller group's effect is a constant.
-_ENOUGH_ROWS = 300  # Fewer cannot prove an effect of a usual size, so less proof is asked of them.
-_MOST_REFERENCES = 20  # For each row of the group. More would add under 3% of precision.
-_FIRST_VARIANCE, _FIRST_OF_LINE = 0.002, 0.1  # Where the search for a block's prior starts.
-_COST_OF_FIRST = 3.0  # Of any block while no effect is known, beside the log of their number.
-_COST_OF_MORE = 2.0
-# The log odds of a constant effect: if the graph names the group as a cause or not, and what is added for
-# the scarcest rows and for an effect that was found in the step before.
-_NAMED, _UNNAMED, _SCARCE, _FOUND = -2.0, -3.0, 6.0, 2.0
-_LEAST_OVERLAP = 0.04  # Of the usual variance of membership: between even groups, a chance of 1%.
-_TRUST = 0.25  # A row's variance is this much the model's, and otherwise its own squared residual.
+# How far an effect may vary with an input, in the variable's standard deviations, and the chance of each.
+_WIDTHS = {0.04: 0.33, 0.12: 0.43, 0.4: 0.19, 2.0: 0.05}
+_VARIES = 0.35  # The prior chance that it varies at all.
+_NEGLIGIBLE = (
+    0.2  # Whatever is less likely than this counts as absent, so that most columns stay as they are.
+)
+STRETCHED = 0.2  # The prior chance that an effect changes the spread.
+UNLIKELY = 0.1  # The prior chance of an effect that is sought on the side.
 
 
-@dataclass(frozen=True)
-class Expected:
-    """The size of the effects that are expected, as variances in units of the noise's."""
-
-    constant: float
-    following: float = 0.0  # The log odds that it gains when the group moves the variable's causes.
-    slopes: float = 0.0  # Once some effect is found, on this variable or on its causes.
+def bayes_factor(z: np.ndarray, ratio: np.ndarray | float) -> np.ndarray:
+    """Return the log Bayes factor of an effect whose prior variance is `ratio` times its estimate's."""
+    return (z**2 * ratio / (1 + ratio) - np.log1p(ratio)) / 2
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """The rows of one group and of the reference."""
-
-    group: int
-    rows: np.ndarray | slice
-    members: np.ndarray  # Which of them are the group's.
-    odds: np.ndarray  # Of being in the group, given the inputs.
-    say: np.ndarray  # From 0, where one side has nobody like the row, to 1.
-    inputs: Inputs
-    size: float  # The effective rows of the smaller side.
+def chance(prior: np.ndarray | float, gains: np.ndarray | float) -> np.ndarray:
+    """Return the posterior chance, after log Bayes factors."""
+    return 1 / (1 + (1 / prior - 1) * np.exp(np.minimum(np.negative(gains), 50)))
 
 
-def reference_of(problem: Problem) -> int:
-    """Return the group that the others are compared with."""
-    sizes = np.bincount(problem.rows.groups, problem.weights)
-    return 0 if sizes[0] >= _ROWS_TO_REFER else int(sizes.argmax())
+def credence(chances: np.ndarray) -> np.ndarray:
+    """Return the share to apply of something that is there with this chance. It has no jump."""
+    return np.minimum(np.maximum(chances - _NEGLIGIBLE, 0.0) / (1 - 1.5 * _NEGLIGIBLE), 1.0)
 
 
-def scarcity(size: float) -> float:
-    """Return how far, from 0 to 1, a group falls short of enough rows to compare."""
-    return max(1 - size / _ENOUGH_ROWS, 0.0)
+class Posterior(NamedTuple):
+    """The precision of the groups' coefficients, if there is an effect. Each is of a column of the blocks."""
+
+    blocks: list[Block]
+    columns: np.ndarray
+    groups: np.ndarray
+    precision: np.ndarray
 
 
-def comparisons(problem: Problem, shared: Additive, chances: np.ndarray, X: np.ndarray) -> list[Comparison]:
-    """Pair each group with the reference. `chances` are the groups', and X may have one more input.
+@dataclass
+class Evidence:
+    """What the rows say of each group's effect on one variable, before other variables are heard."""
 
-    The chances are corrected by the shared fit's own blocks. So whatever that fit can absorb, such as the
-    level of a job that only women hold, is no evidence of an effect.
+    shifts: np.ndarray  # (groups,) against the reference, in the variable's standard deviations
+    precision: np.ndarray  # (groups, groups), with zeros for the reference
+    unit: float = 1.0  # That deviation, on the latent scale.
+    link: float = 0.0  # The correlation of the variable's noise with the outcome.
+    # For each further part that an effect may have: its prior chance, and each group's log Bayes factor.
+    parts: list[tuple[float, np.ndarray]] = field(default_factory=list)
+    stretches: np.ndarray | float = np.nan  # The log Bayes factors of effects on the spread, if it has one.
+    posterior: Posterior | None = None
+
+    def gains(self, ratios: np.ndarray) -> np.ndarray:
+        """Return each group's log Bayes factors, for (groups, any) ratios as in `bayes_factor`."""
+        rest = 1 - sum(prior for prior, _ in self.parts)
+        parts = [np.log(prior) + gains for prior, gains in self.parts]
+        if not self.precision.any():  # With no shift, as in a nominal variable, another part must be there.
+            parts, rest = [part - np.log(1 - rest) for part in parts], 0.0 if parts else 1.0
+        parts.append(np.full(len(self.shifts), np.log(rest + 1e-300)))
+        shift = bayes_factor((self.shifts / self.errors())[:, None], ratios * self.precision.any())
+        return shift + np.logaddexp.reduce(parts)[:, None]
+
+    def errors(self) -> np.ndarray:
+        return np.sqrt(np.linalg.inv(self.precision + np.diag(self.precision.diagonal() == 0)).diagonal())
+
+
+def _forms(design: Design, parents: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Return the forms, each as the prior means and widths of a group's copies: (forms, 2, copies).
+
+    An effect may vary with one block, with all of them, or along a curve, which may rise by `slopes`.
     """
-    groups, reference = problem.rows.groups, reference_of(problem)
-    counts, sizes = np.bincount(groups), np.bincount(groups, problem.weights)
-    references, pairs = np.flatnonzero(groups == reference), []
-    for group in np.flatnonzero(counts).tolist():
-        if group == reference:
-            continue
-        # The rows are sorted by fold, so the first of them are a fair sample.
-        chosen = references[: _MOST_REFERENCES * max(counts[group], _ROWS_TO_REFER)]
-        whole = len(chosen) + counts[group] == len(groups)
-        rows = slice(None) if whole else np.r_[chosen, np.flatnonzero(groups == group)]
-        odds = chances[rows, group] / (chances[rows, reference] + 1e-9) * (len(references) / len(chosen))
-        members, share, surprise = groups[rows] == group, odds / (1 + odds), np.zeros(len(groups))
-        surprise[rows] = members - share
-        share = np.clip(share + shared.smooth(surprise)[rows], 1e-6, 1 - 1e-6)
-        say = np.clip(share * (1 - share) / (_LEAST_OVERLAP * members.var()) - 1, 1e-9, 1.0)
-        size = min(sizes[group], sizes[reference])
-        pairs.append(
-            Comparison(group, rows, members, share / (1 - share), say, shared.inputs.take(rows, X), size)
+    sizes, hinges = zip(*((block.size, block.kind == "hinges") for block in design.blocks), strict=True)
+    bends = np.repeat(hinges, sizes)[parents]
+    numbers = np.repeat(np.cumsum(np.logical_not(hinges)), sizes)[parents]  # Hinges get their line's number.
+    widths, none, forms = np.where(bends, 0.5, 1.0), np.zeros(len(parents)), []
+    for chosen in np.unique(numbers)[:, None] == numbers:
+        forms.append((none, widths * chosen))
+        if slopes[chosen].any():
+            forms.append((slopes * chosen, widths * chosen / 2))
+    return np.array([*forms, (none, widths / 2)])
+
+
+def _averaged(forms: np.ndarray, precision: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Average over the forms and a constant. Return the mean, the prior variances and the forms' gain."""
+    means, gains = np.repeat(forms[:, :1], len(_WIDTHS), axis=1), np.zeros((len(forms), len(_WIDTHS)))
+    for f, (centre, form) in enumerate(forms):
+        used, left = np.flatnonzero(form), pull - precision @ centre
+        widths, identity = form[used], np.eye(len(used))
+        scaled, right = precision[used][:, used] * widths * widths[:, None], left[used] * widths
+        for w, width in enumerate(_WIDTHS):
+            mean, cost = solve(identity / width**2 + scaled, right)
+            means[f, w, used] += widths * mean
+            gains[f, w] = (centre @ (pull + left) + right @ mean) / 2 - cost - len(used) * np.log(width)
+    gains += np.log(np.array([*_WIDTHS.values()]) / len(forms))
+    gain = np.logaddexp.reduce(gains, axis=None)
+    weights = np.exp(gains - gain) * chance(0.5, gain)
+    # A form with under 1% of the weight is dropped, which keeps the model small.
+    mean = np.tensordot(weights * np.clip(100 * weights.sum(axis=1, keepdims=True) - 1, 0, 1), means)
+    return mean, weights @ np.square([*_WIDTHS]) @ forms[:, 1] ** 2 + 1e-12, gain
+
+
+def estimate(
+    regression: Regression, moments: np.ndarray, unit: float = 1.0, *, slack: np.ndarray | None = None
+) -> tuple[np.ndarray, Evidence]:
+    """Return the copies' coefficients if there is an effect, with each group's mean effect hardly shrunk.
+
+    `unit` is the response's standard deviation. Without `slack`, each effect is a constant. With it, an
+    effect takes its likely forms, and may then follow the rows by so many deviations, for each group.
+    """
+    design, count = regression.design, len(regression.design.sizes)
+    parents, own = design.parents[design.width :], np.zeros(len(design.owners))
+    evidence = Evidence(np.zeros(count), np.zeros((count, count)), unit)
+    copies = np.flatnonzero((parents == 0) | (slack is not None))
+    precision, pull = regression.likelihood(moments, design.width + copies)
+    precision, pull, parents = precision * unit**2, pull * unit, parents[copies]
+    owners, constants = design.owners[copies], np.flatnonzero(parents == 0)
+    groups, known = owners[constants], precision[constants][:, constants] + np.eye(len(constants))
+    solved = solve(known, np.column_stack([pull[constants], precision[constants]]))[0]
+    shifts, averages, means, variances = (
+        solved[:, 0],
+        solved[:, 1:],
+        np.zeros(len(copies)),
+        np.ones(len(copies)),
+    )
+    evidence.shifts[groups], evidence.precision[groups[:, None], groups] = shifts, known
+    if slack is not None:
+        evidence.parts.append((_VARIES, gains := np.zeros(count)))
+        starts = np.repeat([block.start for block in design.blocks], [block.size for block in design.blocks])
+        for place, group in enumerate(groups):
+            if len(at := np.flatnonzero((owners == group) & (parents > 0))):
+                links = precision[at][:, constants]
+                apart, right = precision[at][:, at] - links @ averages[:, at], pull[at] - links @ shifts
+                # With these slopes, the effect would be in proportion to each number.
+                shift = shifts[place] / (1 + 1 / (0.15**2 * known[place, place]))
+                forms = _forms(
+                    design, parents[at], shift / np.maximum(averages[place, at] - starts[parents[at]], 1)
+                )
+                means[at], variances[at], gains[group] = _averaged(forms, apart, right)
+                if slack[group]:
+                    variances[at] += (more := (slack[group] * forms[-1, 1]) ** 2)
+                    means[at] += solve(apart + np.diag(1 / more), right - apart @ means[at])[0]
+        # The rows' weights and the forms were learned from the same rows, so both count for less.
+        evidence.posterior = Posterior(
+            design.blocks, parents, owners, precision / 1.5 + np.diag(0.5 / variances)
         )
-    return pairs
+    means[constants] = shifts - averages @ means
+    own[copies] = unit * means
+    return own, evidence
 
 
-def _precision_ratio(pair: Comparison, precision: np.ndarray, weights: np.ndarray) -> float:
-    """Return how much more a member's row tells than a like row of the reference."""
-    balance = np.where(pair.members, 1.0, pair.odds) / (1 + pair.odds)
-    told, counted = (np.bincount(pair.members, balance * part[pair.rows]) for part in (precision, weights))
-    return (told[1] / counted[1]) / (told[0] / counted[0])
-
-
-class Effects:
-    """One additive function for each group but the reference, fitted by Newton steps."""
-
-    def __init__(self, problem: Problem, pairs: Sequence[Comparison], blocks: list[Block], start: np.ndarray):
-        """`start` is a first guess of each group's constant."""
-        self._problem, self._pairs, self._start = problem, pairs, start
-        # An input's line starts free, so that its hinges are judged by what they add to it.
-        lines = [
-            block for block in blocks if block.kind == "line" and block.inputs[0] < problem.rows.X.shape[1]
-        ]
-        first = dict.fromkeys(blocks, _FIRST_VARIANCE) | dict.fromkeys(lines, _FIRST_OF_LINE)
-        self._functions = [
-            Additive(pair.inputs, blocks if pair.size >= _ROWS_FOR_SLOPES else [], first) for pair in pairs
-        ]
-        self.values = start[problem.rows.groups]  # Each row's own group's effect.
-        self.found = np.zeros(len(start))  # From 0 to 1: how surely each group has an effect.
-        self.evidence, self._steps = 0.0, 0
-
-    def fork(self) -> "Effects":
-        """Return effects that take their own steps from here on."""
-        other = copy(self)
-        vars(other).update(_functions=[one.fork() for one in self._functions], found=self.found.copy())
-        return other
-
-    def settle(self) -> None:
-        """Keep to the blocks that were found, and their priors. Only the constants are still judged."""
-        for function in self._functions:
-            function.settled = True
-
-    def scale_start(self, factor: float) -> None:
-        self._start, self.values = factor * self._start, factor * self.values
-
-    def means(self) -> np.ndarray:
-        """Return each group's mean effect on its own rows."""
-        groups, weights, count = self._problem.rows.groups, self._problem.weights, len(self.found)
-        return np.bincount(groups, weights * self.values, count) / (
-            np.bincount(groups, weights, count) + 1e-30
-        )
-
-    def at(self, index: int) -> np.ndarray | float:
-        """Return a compared group's effect at all the rows of its comparison."""
-        return self._functions[index].fitted if self._steps else self._start[self._pairs[index].group]
-
-    def step(
-        self,
-        residuals: np.ndarray,
-        precision: np.ndarray,
-        free: np.ndarray | float,
-        expected: Expected,
-        slopes: np.ndarray | None = None,
-        stretch: "Effects | None" = None,
-        sweeps: int = 1,
-    ) -> None:
-        """Refit to working residuals, which the latest effects are already out of.
-
-        `free` is the share of each row's noise that the shared fit left. `slopes` are how far a unit of
-        effect moves each row, with a mean near one. `stretch` holds the groups' effects on the log spread,
-        which `precision` includes.
-        """
-        weights = self._problem.weights
-        precision = precision * (weights.sum() / precision.sum())
-        noise = max((precision * residuals) ** 2 @ (1 / weights) / (precision * free).sum(), 1e-12)
-        ratios = [_precision_ratio(pair, precision, weights) for pair in self._pairs if stretch is None]
-        # As in a sandwich estimate, a few large residuals cannot pass for evidence.
-        doubt = _TRUST + (1 - _TRUST) * precision * residuals**2 / (weights * noise)
-        precision, residuals = precision * doubt, residuals / doubt
-        self.values, self.evidence = np.zeros(len(weights)), 0.0
-        for index, (pair, function) in enumerate(zip(self._pairs, self._functions, strict=True)):
-            own = precision[pair.rows] * pair.say
-            odds = pair.odds * (ratios[index] if stretch is None else np.exp(-2 * stretch.at(index)))
-            slope = 1.0 if slopes is None else slopes[pair.rows]
-            lever = (pair.members - np.clip(odds / (1 + odds), 1e-9, 1 - 1e-9)) * slope
-            before = self.at(index) if self._steps else self.at(index) / slope
-            function.weigh(own * lever**2)
-            beliefs = self._beliefs(pair, len(function.blocks), expected, self.found[pair.group])
-            function.fit(before + residuals[pair.rows] / lever, beliefs, sweeps, noise)
-            self.found[pair.group] = function.kept.max() ** 2
-            self.values[pair.rows] += function.fitted * pair.members
-            self.evidence += function.evidence
-        self._steps += 1
-
-    def _beliefs(self, pair: Comparison, count: int, expected: Expected, sure: float) -> Beliefs:
-        """Ask much of the first sign of an effect, since many blocks could give it by chance."""
-        cost = _COST_OF_MORE + (1 - sure) * (_COST_OF_FIRST - _COST_OF_MORE + np.log(count))
-        log_odds = _NAMED if self._problem.group_is_cause else _UNNAMED
-        log_odds += _SCARCE * scarcity(pair.size) + _FOUND * sure
-        log_odds += expected.following * self._problem.causes_move
-        sure = max(sure, self._problem.group_is_cause and self._problem.causes_move)
-        slopes = Belief(cost, expected.slopes * sure, CERTAIN * (sure - 0.5))
-        constant = Belief(_COST_OF_FIRST, expected.constant, log_odds)
-        by_kind = {"intercept": constant, "line": slopes, "hinges": slopes}
-        return lambda block: by_kind.get(block.kind, Belief(cost))
-
-    def coefficients(self, unit: float = 1.0) -> Coefficients:
-        """Return the coefficients, with one variant for each group."""
-        merged: Coefficients = {}
-        for pair, function in zip(self._pairs, self._functions, strict=True):
-            for block, values in function.coefficients().items():
-                own = merged.setdefault(block, np.zeros((block.size, len(self.found))))
-                own[:, pair.group] = unit * values[:, 0]
-        return merged
+def provisional(design: Design, evidence: Evidence) -> np.ndarray | float:
+    """Return the share of each copy's coefficient that the shared fit should allow for."""
+    if design.problem.group_is_cause:
+        return 1.0
+    gains = evidence.gains((0.2 / evidence.errors()[:, None]) ** 2)[:, 0]
+    return credence(chance(UNLIKELY / 2, gains))[design.owners]

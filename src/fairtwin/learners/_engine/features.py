@@ -1,28 +1,34 @@
 """Describe the inputs, and sort rows into the cells of one input or of several."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from fairtwin.learners._engine.parts import CROSSING, LEVEL, NUMBER, Features
-from fairtwin.learners._engine.row_kernels import encode
+from fairtwin.learners._conditional import Problem
+from fairtwin.learners._formats.parts import CROSSING, LEVEL, NUMBER, Features
+from fairtwin.learners._formats.row_kernels import encode
 
 FEW_VALUES = 16  # A number with no more values is never rounded into bins.
-_BINS = 8
-_MOST_VALUES = 128  # A number with no more values, often repeated, may be a code: a grade, a year.
-_MOST_LEVELS = 20_000
+_BINS = 12
+_CODES = 128  # A number with no more values, often repeated, may be a code: a grade, a year.
 
 
 @dataclass(frozen=True)
 class Profile:
-    """One input's training values, in brief."""
+    """A number's distinct finite values in order, and the rows at each."""
 
-    values: np.ndarray  # The distinct finite values in order, or a nominal input's codes from -1 on.
+    values: np.ndarray
     counts: np.ndarray
-    nominal: bool
     has_missing: bool
+
+    @classmethod
+    def of(cls, column: np.ndarray) -> "Profile":
+        values, counts = np.unique(column, return_counts=True)
+        finite = np.isfinite(values)
+        return cls(values[finite], counts[finite], bool(np.isnan(values[-1])))
 
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
         below = np.cumsum(self.counts)
@@ -34,16 +40,6 @@ class Profile:
         if low == high:
             return self.values[0], self.values[-1]
         return low - 0.75 * (high - low), high + 0.75 * (high - low)
-
-
-def profile(column: np.ndarray, cardinality: int = 0) -> Profile:
-    """Summarise an input."""
-    if cardinality:
-        counts = np.bincount(np.fmax(column + 1, 0).astype(np.intp), minlength=cardinality + 1)
-        return Profile(np.arange(-1, cardinality), counts, True, bool(counts[0]))
-    values, counts = np.unique(column, return_counts=True)
-    finite = np.isfinite(values)
-    return Profile(values[finite], counts[finite], False, bool(np.isnan(values[-1])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,71 +58,69 @@ EVERYONE = Feature(NUMBER, 0, 1, np.zeros(0))
 
 def _binned(source: int, summary: Profile, most_values: int) -> Feature:
     """Give each of a few values a cell, or else cut at quantiles. Missing cells have cell 0 to themselves."""
-    values, levels = summary.values, np.arange(1, _BINS) / _BINS
+    values = summary.values
     if len(values) <= most_values:
         edges = (values[:-1] + values[1:]) / 2
-    else:
-        edges = np.unique(summary.quantiles(levels))
-        if len(edges) < _BINS // 2:  # One heap took most quantiles: cut the other values instead.
-            capped = np.minimum(summary.counts, summary.counts.sum() // _BINS + 1)
-            edges = np.unique(Profile(values, capped, False, False).quantiles(levels))
+    else:  # No heap may take all the quantiles.
+        capped = Profile(values, np.minimum(summary.counts, summary.counts.sum() / _BINS), False)
+        edges = np.unique(capped.quantiles(np.arange(1, _BINS) / _BINS))
         edges = edges[edges < values[-1]]
-    if summary.has_missing:
-        edges = np.r_[-np.inf, edges]
+    edges = np.append(-np.inf, edges) if summary.has_missing else edges
     return Feature(NUMBER, source, len(edges) + 1, edges)
 
 
-def _lookup(counts: np.ndarray) -> tuple[int, np.ndarray]:
-    """Give each code with two rows or more a cell, and the rest cell 0. Return the size and the lookup."""
-    common = np.flatnonzero(counts > 1)
-    common = common[np.argsort(-counts[common], kind="stable")[:_MOST_LEVELS]]
-    lookup = np.zeros(len(counts), np.int32)
-    lookup[common] = np.arange(1, len(common) + 1)
-    return len(common) + 1, lookup
+def _lookup(codes: np.ndarray, count: int) -> tuple[int, np.ndarray]:
+    """Give each code that occurs a cell, and keep cell 0 for the rest. Return the size and the lookup."""
+    seen = np.bincount(codes, minlength=count) > 0
+    return int(seen.sum()) + 1, (np.cumsum(seen) * seen).astype(np.int32)
 
 
 class Inputs:
-    """The inputs of some rows. It remembers the rows' cells in each feature."""
+    """A problem's inputs. It remembers the rows' cells in each feature."""
 
-    def __init__(self, X: np.ndarray, profiles: list[Profile], cells: dict[Feature, np.ndarray]):
-        self.X, self.profiles, self._cells = X, profiles, cells
-
-    @cached_property
-    def coarse(self) -> list[Feature]:
-        """One feature for each input: its levels, or a few bins."""
-        return [
-            Feature(LEVEL, index, *_lookup(one.counts)) if one.nominal else _binned(index, one, FEW_VALUES)
-            for index, one in enumerate(self.profiles)
-        ]
+    def __init__(self, problem: Problem):
+        self.X, self._cells = problem.rows.X, dict[Feature, np.ndarray]()
+        self.profiles: dict[int, Profile] = {}  # Of the numbers.
+        self.coarse: list[Feature] = []  # One feature for each input: its levels, or a few bins.
+        for index, levels in enumerate(problem.shape.cardinalities):
+            if levels:
+                codes = np.fmax(self.X[:, index] + 1, 0).astype(np.intp)
+                self.coarse.append(Feature(LEVEL, index, *_lookup(codes, levels + 1)))
+            else:
+                self.profiles[index] = Profile.of(problem.rows.X[:, index])
+                self.coarse.append(_binned(index, self.profiles[index], FEW_VALUES))
+        self.nominal = [feature for feature in self.coarse if feature.kind == LEVEL and feature.size > 2]
+        self.few = [self.coarse[at] for at, one in self.profiles.items() if 2 < len(one.values) <= FEW_VALUES]
 
     @cached_property
     def codes(self) -> list[Feature]:
         """A feature with a cell for each value, for the numbers that may be codes."""
         return [
-            _binned(index, one, _MOST_VALUES)
-            for index, one in enumerate(self.profiles)
-            if not one.nominal and FEW_VALUES < len(one.values) <= min(_MOST_VALUES, len(self.X) / 4)
+            _binned(index, one, _CODES)
+            for index, one in self.profiles.items()
+            if FEW_VALUES < len(one.values) <= min(_CODES, one.counts.sum() / 4)
         ]
 
     def cells(self, feature: Feature) -> np.ndarray:
         if feature not in self._cells:
-            self._cells[feature] = encode(flatten([feature])[0], self.X, 0, len(self.X))[-1]
+            cells = encode(flatten([feature])[0], self.X, 0, len(self.X))[-1]
+            self._cells[feature] = cells.astype(np.intp)
         return self._cells[feature]
 
-    def assign(self, feature: Feature, cells: np.ndarray) -> None:
-        self._cells[feature] = cells.astype(np.uint32)
+    def take(self, X: np.ndarray) -> "Inputs":
+        """Return the same features on some of the rows."""
+        other = copy(self)
+        vars(other).update(X=X, _cells={})
+        return other
 
     def crossing(self, first: Feature, second: Feature) -> Feature:
         """Return the feature whose cells are the pairs of two features' cells."""
+        if first is EVERYONE:
+            return second
         pairs = self.cells(first) * second.size + self.cells(second)
-        size, lookup = _lookup(np.bincount(pairs, minlength=first.size * second.size))
-        feature = Feature(CROSSING, -1, size, lookup, (first, second))
-        self.assign(feature, lookup[pairs])
+        feature = Feature(CROSSING, -1, *_lookup(pairs, first.size * second.size), (first, second))
+        self._cells[feature] = feature.table[pairs].astype(np.intp)
         return feature
-
-    def take(self, rows: np.ndarray | slice, X: np.ndarray) -> "Inputs":
-        """Return the inputs of some of the rows, out of X, which may have more columns."""
-        return Inputs(X[rows], self.profiles, {one: cells[rows] for one, cells in self._cells.items()})
 
 
 def flatten(features: Iterable[Feature]) -> tuple[Features, dict[Feature, int]]:

@@ -1,52 +1,45 @@
-"""The `auto` learner, as a sequence of the engine's stages."""
+"""The `auto` learner: fit a variable as if the group had an effect. `pooling` decides how much to believe."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from fairtwin.learners._conditional import FOLDS, Problem, Rows
-from fairtwin.learners._engine.base import assemble
-from fairtwin.learners._engine.features import Inputs, profile
-from fairtwin.learners._engine.heaps import is_tied, support_of
-from fairtwin.learners._engine.model import EngineModel
-from fairtwin.learners._engine.parts import FAR
+from fairtwin.learners._conditional import Problem, Rows
+from fairtwin.learners._engine.draft import Draft
+from fairtwin.learners._engine.features import Inputs
+from fairtwin.learners._engine.heaps import is_tied, support_of, without_outliers
+from fairtwin.learners._engine.kernels import row_keys
 from fairtwin.learners._engine.ranges import cell_ranges
-from fairtwin.learners._engine.row_kernels import describe
 from fairtwin.learners._engine.smooth import fit_smooth
-from fairtwin.learners._engine.tables import fit_tables
+from fairtwin.learners._engine.tables import fit_shapes, fit_tables
 from fairtwin.learners._engine.tied import fit_marginal, fit_ordinal
 
-_CLEAR = 3.0  # The evidence of an effect that later variables may build on: a z-score of about four.
 
-
-def fit_auto(problem: Problem) -> EngineModel:
+def fit_auto(problem: Problem) -> Draft:
     """Fit a base distribution with the groups' effects on it, and correct its shape with tables."""
-    problem = _sorted(problem)
-    X, nominal = problem.rows.X, problem.shape.n_levels > 0
-    profiles = [profile(X[:, index], levels) for index, levels in enumerate(problem.shape.cardinalities)]
-    inputs, support = Inputs(X, profiles, {}), support_of(problem)
-    tied = nominal or len(support.values) == 1 or is_tied(problem, support)
-    if nominal or len(support.values) == 1:
-        base = fit_marginal(problem, inputs, support)
-    else:
-        base = fit_ordinal(problem, inputs, support) if tied else fit_smooth(problem, inputs)
-    ranges = cell_ranges(problem, inputs, support, base.shifts)
-    model, clear = assemble(problem, base, ranges=ranges), base.evidence > _CLEAR
-    if nominal or len(base.latent.cuts) > 3:  # Two ordered classes have no shape.
-        # A smooth variable's inputs have had their say in its location. Only a cell's shape is left.
-        features = inputs.coarse if tied else ranges[:1] if ranges else []
-        tables, shown = fit_tables(
-            problem, inputs, base, describe(model, *problem.rows)[1], features, tied=tied
-        )
-        if not nominal and not any(tables):
-            base = base._replace(latent=base.latent._replace(cuts=np.array([-FAR, FAR])))
-        model, clear = assemble(problem, base, tables, ranges), clear or shown
-    return EngineModel(model, problem.shape, clear)
+    problem = without_outliers(problem)
+    inputs, support = Inputs(problem), support_of(problem)
+    marginal, ranges = (
+        problem.shape.n_levels > 0 or len(support.values) == 1,
+        cell_ranges(problem, inputs, support),
+    )
+    if not marginal and not is_tied(problem, inputs, support):
+        base = fit_smooth(problem, inputs)
+        return Draft(base, fit_shapes(base, ranges[:1] if ranges else ()), ranges)
+    problem, rows = _merged(problem)
+    support = replace(support, indices=support.indices[rows])
+    base = (fit_marginal if marginal else fit_ordinal)(problem, inputs.take(problem.rows.X), support)
+    shaped = problem.shape.n_levels or len(support.values) > 2
+    return Draft(base, fit_tables(base, support) if shaped else ({}, {}), ranges)
 
 
-def _sorted(problem: Problem) -> Problem:
-    """Sort the rows by fold."""
-    X, groups, folds = problem.rows
-    order = np.argsort((folds % FOLDS).astype(np.uint8), kind="stable")
-    rows = Rows(X.take(order, axis=0), groups[order], folds[order] % FOLDS)
-    return replace(problem, rows=rows, values=problem.values[order], weights=problem.weights[order])
+def _merged(problem: Problem) -> tuple[Problem, np.ndarray]:
+    """Return the same problem with each set of equal rows as one, and a row of each set."""
+    (X, groups, folds), weights = problem.rows, problem.weights
+    sets, keys = pd.factorize(row_keys(X.view(np.uint64), groups, problem.values.view(np.uint64)))
+    rows, masses = np.empty(len(keys), np.intp), np.bincount(sets, weights)
+    rows[sets] = np.arange(len(sets))
+    outcome = None if problem.outcome is None else np.bincount(sets, weights * problem.outcome) / masses
+    merged = Rows(X.take(rows, axis=0), groups[rows], folds[rows])
+    return replace(problem, rows=merged, values=problem.values[rows], weights=masses, outcome=outcome), rows

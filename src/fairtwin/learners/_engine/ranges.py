@@ -7,10 +7,9 @@ a twin far past everyone there. So beyond the range only the group's mean shift 
 import numpy as np
 
 from fairtwin.learners._conditional import Problem
-from fairtwin.learners._engine.effects import reference_of
-from fairtwin.learners._engine.features import FEW_VALUES, Feature, Inputs
+from fairtwin.learners._engine.design import group_sizes
+from fairtwin.learners._engine.features import Feature, Inputs
 from fairtwin.learners._engine.heaps import Support
-from fairtwin.learners._engine.parts import LEVEL
 
 _EXPLAINED = 0.05  # Of the ranks' variance. Weaker cells are all alike.
 _FEWEST_ROWS = 10  # Fewer give no range.
@@ -22,18 +21,16 @@ _ENDLESS = np.finfo(np.float64).max
 CellRanges = tuple[Feature, np.ndarray, np.ndarray]  # As in parts.Ranges.
 
 
-def cell_ranges(
-    problem: Problem, inputs: Inputs, support: Support, shifts: np.ndarray | float
-) -> CellRanges | None:
-    """Return the ranges within the input that says most about the value. `shifts` are the groups' means."""
+def cell_ranges(problem: Problem, inputs: Inputs, support: Support) -> CellRanges | None:
+    """Return the ranges within the input that says most about the value."""
     if problem.discrete or not (feature := _strongest(inputs, support)):
         return None
-    cells, count, reference = inputs.cells(feature), problem.shape.n_groups, reference_of(problem)
-    slots = cells.astype(np.intp) * count + problem.rows.groups
+    cells, count, reference = inputs.cells(feature), problem.shape.n_groups, group_sizes(problem)[1]
+    slots = cells * count + problem.rows.groups
+    slots[problem.weights < 1e-6] = feature.size * count  # An outlier supports no range.
     values = problem.values[np.argsort(slots * len(support.values) + support.indices)]
-    sizes = np.bincount(slots, minlength=feature.size * count)
+    sizes = np.bincount(slots, minlength=feature.size * count + 1)[:-1]
     known = np.flatnonzero(sizes >= _FEWEST_ROWS)
-    known = known[known >= count * (feature.kind == LEVEL)]  # Cell 0 pools the rare and unseen levels.
     stops, ends, beyond = np.cumsum(sizes)[known], [], []
     for sign, outermost in ((-1, stops - sizes[known]), (1, stops - 1)):
         tails = values[outermost[:, None] - sign * np.arange(_OUTERMOST + 1)]
@@ -41,8 +38,8 @@ def cell_ranges(
         end[known] = tails[:, 0]
         # Whoever holds the very value at which the reference ends is on its scale, and has no more to gain.
         holds = problem.values == end[reference::count][cells]
-        holders = np.bincount(slots[holds], minlength=len(sizes)).reshape(-1, count)
-        beyond.append(np.where(holders > 0, 0.0, shifts))
+        holders = np.bincount(slots[holds], minlength=len(sizes) + 1)[:-1].reshape(-1, count)
+        beyond.append(holders == 0)
         margins = _MARGIN * (tails[:, :-1] - tails[:, -1:]).mean(axis=1)
         end[known] += margins * (tails[:, 0] != tails[:, 1])  # A heap at the end is the end of a scale.
         if support.atoms.all():  # No other values are possible.
@@ -54,12 +51,7 @@ def cell_ranges(
 
 def _strongest(inputs: Inputs, support: Support) -> Feature | None:
     """Return the input, of those with a cell for each value, whose cells explain most of the ranks."""
-    exact = [
-        feature
-        for feature, summary in zip(inputs.coarse, inputs.profiles, strict=True)
-        if summary.nominal or len(summary.values) <= FEW_VALUES
-    ]
-    if not (features := exact + inputs.codes):
+    if not (features := inputs.nominal + inputs.few + inputs.codes):
         return None
     ranks = np.add(*support.ranks())[support.indices]
     ranks -= ranks.mean()

@@ -1,127 +1,124 @@
-"""The base distribution of a variable with ties: an ordinal regression, whose cut points keep every heap."""
+"""A variable with ties: an ordinal regression, whose cut points keep every heap."""
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import expit, logit, ndtri
 
 from fairtwin.learners._conditional import Problem
-from fairtwin.learners._engine.additive import Additive
-from fairtwin.learners._engine.base import Base
-from fairtwin.learners._engine.effects import Effects, Expected, comparisons
+from fairtwin.learners._engine.base import Base, first_regression, link, plain_fit, refined
+from fairtwin.learners._engine.effects import Evidence, estimate, provisional
 from fairtwin.learners._engine.features import Inputs
 from fairtwin.learners._engine.heaps import HEAP, Support
-from fairtwin.learners._engine.noises import Noise, best_noise, noise
-from fairtwin.learners._engine.ordinal_kernels import cut_points, newton_step
-from fairtwin.learners._engine.parts import FAR, LATENT, Latent
-from fairtwin.learners._engine.screening import interactions, shared_beliefs, with_groups, without_groups
-from fairtwin.learners._engine.tables import balance, group_chances
-from fairtwin.learners._engine.terms import Block, additive_blocks
+from fairtwin.learners._engine.kernels import ordinal_pulls
+from fairtwin.learners._engine.regression import Priors, Regression
+from fairtwin.learners._formats.parts import FAR, GRID, REACH, Latent
 
-_CLASSES = 24  # Three vectors of lanes.
+_CLASSES = 24  # The stretches of values whose chances tables correct.
 _KNOTS = 200  # For the stretches of values between heaps.
-_MOST_STEPS = 8
+_MOST_STEPS = 6
 _LONGEST_STEP = 2.5  # In log odds. Newton's steps overshoot where a cell has one outcome.
-_SETTLED = 0.02  # The mean square of a last step.
-_SHIFT, _FOLLOWING = 0.15, 5.0  # See Expected. The shift is about 0.4 in log odds.
-# A group that shifts a variable is expected to change how the inputs act. With enough rows, the noise that
-# this lets in is small beside that of the draws.
-_SLOPES, _ROWS_FOR_SLOPES = 0.015, 2000
+_SETTLED = 0.1  # The mean square of a step after which one more is enough.
+_SLACK = 0.24  # In standard deviations. See `effects.estimate` and `Support.lenience`.
+
+
+class _Noise:
+    """The latent noise: logistic for two values, or else near the normal, and lighter in the longer tail.
+
+    Counts, for one, mostly grow by a factor, which a logistic noise understates at the top.
+    """
+
+    def __init__(self, skew: float | None):
+        bends = (0.0, 0.0) if skew is None else 0.025 + 0.015 * np.array([-1, 1]) * np.clip(skew, -1, 1)
+        self.knots = np.concatenate([[-FAR], np.linspace(-4, 4, 25) if skew is not None else [], [FAR]])
+        near = np.clip(self.knots, -4, 4)  # Beyond, the tails are exponential, so that no row is impossible.
+        cubes = near**3 + 3 * near**2 * (self.knots - near)
+        self.logits = (self.knots + np.where(near < 0, *bends) * cubes) / (1 + 2 * sum(bends))
+        self.shares = expit(np.interp(GRID, self.knots, self.logits))
+        self.curves = np.zeros((len(GRID), 3))
+        self.curves[:, 0] = self.shares
+        for k in (1, 2):  # Differences over several knots, between which the logit is straight.
+            self.curves[6:-6, k] = (self.curves[12:, k - 1] - self.curves[:-12, k - 1]) / (GRID[12] - GRID[0])
+
+    def cuts(self, locations: np.ndarray, weights: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """Return the latent points below which the model puts shares of all rows, given as logits."""
+        least, most = max(locations.min(), -250), min(locations.max(), 250)
+        step = max(0.25, (most - least) / 200)
+        at = (np.clip(locations, least, most) - least) / step
+        nearest, margin = at.astype(np.intp), int(REACH / step)
+        above = np.bincount(nearest, weights * (at - nearest))
+        masses = np.append(np.bincount(nearest, weights) - above, 0.0) + np.append(0.0, above)
+        odds = np.interp(
+            step * np.arange(1 - len(masses) - margin, len(masses) + margin), self.knots, self.logits
+        )
+        below, beyond = (np.convolve(expit(side), masses, "valid") + 1e-300 for side in (odds, -odds))
+        points = least + step * np.arange(-margin, len(masses) + margin)
+        return np.interp(logits, np.log(below / beyond), points, -FAR, FAR)
 
 
 def fit_marginal(problem: Problem, inputs: Inputs, support: Support) -> Base:
     """Return the distribution that ignores the inputs, with a class for each value."""
-    low, high = (np.clip(logit(ranks), -FAR, FAR) for ranks in support.ranks())
-    latent, classes = _latent(support, noise(), low, high, len(support.values))
-    return Base(latent, classes, balance(problem, group_chances(problem, inputs, [])))
+    low, high = np.clip(logit(support.ranks()), -FAR, FAR)
+    latent, classes = _latent(support, _Noise(None), low, high, len(support.values))
+    count, regression = problem.shape.n_groups, first_regression(problem, inputs)
+    evidence = Evidence(np.zeros(count), np.zeros((count, count)))
+    return Base(latent, classes, np.zeros(len(classes)), problem.weights, regression, evidence)
 
 
 def fit_ordinal(problem: Problem, inputs: Inputs, support: Support) -> Base:
-    """Fit the shared location and the groups' shifts of it, by Newton steps on each in turn."""
-    weights, ranks, shape = problem.weights, np.stack(support.ranks(), axis=1), noise()
-    logits, beliefs = logit(ranks).ravel(), shared_beliefs(problem)
-    blocks = additive_blocks(inputs)
-    first, location, crossed, offsets, fit = _first_fit(problem, inputs, blocks, support)
-    chances = group_chances(problem, inputs, crossed)
-    shift = Effects(problem, comparisons(problem, first, chances, inputs.X), blocks + crossed, offsets)
-    del first  # A design is the largest thing that a fit holds.
-    expected = Expected(_SHIFT, _FOLLOWING, _SLOPES * min(len(weights) / _ROWS_FOR_SLOPES, 1.0) ** 2)
-
-    def cuts(locations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return where each value begins and ends, so that the model's margin is the observed one."""
-        points = cut_points(shape.shares, locations, weights, logits)
-        return points[::2].copy(), points[1::2].copy()
-
-    for step in range(_MOST_STEPS):
-        response, precision = newton_step(
-            shape.shares, shape.tails, *cuts(fit), support.indices, fit, weights
-        )
-        before = weights @ shift.values
-        if step:
-            shift.step(response - fit, precision, location.free, expected)
-        response -= shift.values
-        change = location.weigh(precision).fit(response, beliefs, 1, noise=1.0).fitted + shift.values - fit
-        fit += np.clip(change, -_LONGEST_STEP, _LONGEST_STEP)
-        if step == 0 and len(support.values) > 2:
-            shape, stretch = best_noise(fit, ranks.mean(axis=1)[support.indices], weights)
-            fit *= stretch
-            shift.scale_start(stretch)
-        moved = abs(weights @ shift.values - before) / weights.sum()
-        if step > 1 and max(precision @ change**2 / precision.sum(), moved**2) < _SETTLED:
-            break
-    latent, classes = _latent(support, shape, *cuts(location.fitted + shift.values), _CLASSES)
-    shared, own = [location.views(response, problem.rows.folds)], [shift.coefficients()]
-    balanced = balance(problem, chances)
-    return Base(latent, classes, balanced, shared, own, LATENT, shift.found, shift.evidence, shift.means())
-
-
-def _first_fit(
-    problem: Problem, inputs: Inputs, blocks: list[Block], support: Support
-) -> tuple[Additive, Additive, list[Block], np.ndarray, np.ndarray]:
-    """Screen blocks by least squares on normal scores.
-
-    Return that fit, its survivors, their interactions, and first guesses of the shifts and the locations.
-    """
-    low, high = support.ranks()
-    masses, weights = support.masses, problem.weights
-    scores = ndtri((low + high) / 2)
-    scores -= masses @ scores
-    scores /= np.sqrt(masses @ scores**2)
-    response = scores[support.indices]
-    first = with_groups(problem, inputs, blocks).weigh(weights)
-    first.fit(response, shared_beliefs(problem, caution=0.3), 1)
-    crossed = interactions(first, response, weights, forms=1)
+    """Fit the location and the groups' shifts by Newton's steps, from least squares on normal scores."""
+    weights, masses, (low, high) = problem.weights, support.masses, support.ranks()
+    scores, usual = ndtri((low + high) / 2), masses * weights.sum() > 1e-3
+    centred = (support.values - masses @ support.values) * usual / np.ptp(support.values) + 1e-30
+    scores = (scores - masses @ scores) / np.sqrt(masses @ (scores - masses @ scores) ** 2)
+    noise = _Noise(masses @ centred**3 / (masses @ centred**2) ** 1.5 if len(masses) > 2 else None)
+    response, logits, priors = scores[support.indices], logit([low, high]), Priors(problem.causes)
+    fit = plain_fit(regression := first_regression(problem, inputs), response, priors)
+    design, covariance = refined(regression.design, response, fit, [], forms=1)
     # One Newton step from the marginal model, stretched for the variance that the inputs explain.
-    slopes, unexplained = low + high - 1, np.sqrt(max(first.noise, 1e-3))
+    left = weights @ (response - fit.values) ** 2 / (weights @ regression.unabsorbed() + 1e-9)
+    slopes, unexplained = low + high - 1, np.sqrt(np.clip(left, 1e-3, 1.0))
     scale = (masses @ (slopes * scores)) / (masses @ slopes**2) / unexplained
-    priors, offsets = without_groups(problem, first, scale)
     limit = (6.0 if len(masses) > 8 else 3.0) / unexplained
-    location = Additive(inputs, [*priors, *crossed], priors)
-    return first, location, crossed, offsets, np.clip(scale * first.fitted, -limit, limit)
+    locations, last = np.clip(scale * fit.values, -limit, limit), False
+    priors = Priors(
+        problem.causes, scale**2 * covariance, {one: scale**2 * v for one, v in priors.blocks.items()}
+    )
+    for step in range(1, _MOST_STEPS + 1):
+        pulls, curvatures = ordinal_pulls(
+            noise.curves, noise.cuts(locations, weights, logits), support.indices, locations
+        )
+        regression = Regression(design, weights * curvatures, priors)
+        moments = regression.moments(response := locations + pulls / curvatures)
+        centred = locations - weights @ locations / weights.sum()
+        unit = np.sqrt(np.pi**2 / 3 + weights @ centred**2 / weights.sum())
+        slack = _SLACK * support.lenience(design.sizes) if last else None
+        shift, evidence = estimate(regression, moments, unit, slack=slack)
+        fit = regression.fit(response, moments, shift * (applied := provisional(design, evidence)), priors)
+        if last:
+            break
+        change = np.clip(fit.values - locations, -_LONGEST_STEP, _LONGEST_STEP)
+        locations = locations + change
+        last = step == _MOST_STEPS - 1 or regression.weights @ change**2 < _SETTLED * regression.weights.sum()
+    evidence.link = link(problem, pulls)
+    locations = fit.values + design.values(np.zeros(design.width), shift * (1 - applied))
+    low, high = noise.cuts(locations, weights, logits)
+    latent, classes = _latent(support, noise, low, high, _CLASSES)
+    shared, own = [fit.coefficients], [design.by_group(shift)]
+    return Base(latent, classes, locations, weights, regression, evidence, shared, own)
 
 
 def _latent(
-    support: Support, shape: Noise, low: np.ndarray, high: np.ndarray, classes: int
+    support: Support, noise: _Noise, low: np.ndarray, high: np.ndarray, classes: int
 ) -> tuple[Latent, np.ndarray]:
     """Assemble a Latent from where each value begins and ends on the latent scale."""
     values, atoms = support.values, support.atoms
     ends = np.cumsum(support.masses)
-    step = np.floor(ends * _KNOTS)
-    kept = atoms | np.r_[True, atoms[:-1] | (np.diff(step) > 0)] | np.r_[atoms[1:], True]
+    kept = atoms | np.roll(atoms, 1) | np.roll(atoms, -1) | (np.diff(np.floor(ends * _KNOTS), prepend=0) > 0)
     both = np.stack([kept, atoms], axis=1)
     knots, positions = np.repeat(values, both.sum(axis=1)), np.stack([low, high], axis=1)[both]
-    if not atoms[0]:  # A continuum goes on beyond the values that happened to be seen.
-        knots, positions = _continued(knots, positions)
-    if not atoms[-1]:
-        knots, positions = (-part[::-1] for part in _continued(-knots[::-1], -positions[::-1]))
     last_of_class = _class_ends(support, ends, classes)
-    cuts = np.r_[-FAR, (high[last_of_class] + low[last_of_class + 1]) / 2, FAR]
-    latent = Latent(knots, np.maximum.accumulate(positions), shape.knots, shape.logits, shape.shares, cuts)
+    cuts = np.concatenate([[-FAR], (high[last_of_class] + low[last_of_class + 1]) / 2, [FAR]])
+    latent = Latent(knots, np.maximum.accumulate(positions), noise.knots, noise.logits, noise.shares, cuts)
     return latent, np.searchsorted(last_of_class, np.arange(len(values)))[support.indices]
-
-
-def _continued(knots: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    inner = min(3, len(knots) - 2)
-    slope = (knots[inner] - knots[0]) / max(positions[inner] - positions[0], 1e-3)
-    return np.r_[knots[0] - 10 * slope, knots], np.r_[positions[0] - 10, positions]
 
 
 def _class_ends(support: Support, ends: np.ndarray, classes: int) -> np.ndarray:

@@ -8,8 +8,7 @@ Saved models of every format rely on this arithmetic, so it must not change.
 import numpy as np
 
 from fairtwin._jit import kernel
-from fairtwin.learners._engine.lanes import LANES, add, load, multiply, splat, store, total
-from fairtwin.learners._engine.parts import REACH, STEPS, Latent
+from fairtwin.learners._formats.parts import LANES, REACH, STEPS, Latent
 
 Array = np.ndarray
 _TAIL = 15.0  # Scores beyond this are corrected as if they were here, and keep their excess.
@@ -24,8 +23,8 @@ def base_chances(latent: Latent, locations: Array) -> Array:
     chances = np.zeros((len(locations), width), np.float32)
     for i in range(len(locations)):
         if i and (not len(shares) or locations[i] == locations[i - 1]):
-            for k in range(0, width, LANES):
-                store(chances, i * width + k, load(chances, (i - 1) * width + k))
+            for k in range(width):
+                chances[i, k] = chances[i - 1, k]
             continue
         below = 0.0
         for k in range(1, classes):
@@ -43,15 +42,22 @@ def base_chances(latent: Latent, locations: Array) -> Array:
 
 
 @kernel
+def total(chances: Array, i: int) -> np.float32:
+    """Add up a row in eight lanes, whose sums do not wait for each other, and then in one fixed order."""
+    a = b = c = d = e = f = g = h = np.float32(0.0)
+    for k in range(chances.shape[1] // LANES):
+        row = chances[i, LANES * k :]
+        a, b, c, d = a + row[0], b + row[1], c + row[2], d + row[3]
+        e, f, g, h = e + row[4], f + row[5], g + row[6], h + row[7]
+    return ((a + e) + (c + g)) + ((b + f) + (d + h))
+
+
+@kernel
 def normalise(chances: Array) -> None:
-    width = chances.shape[1]
     for i in range(len(chances)):
-        sums = splat(0.0)
-        for k in range(0, width, LANES):
-            sums = add(sums, load(chances, i * width + k))
-        scale = splat(np.float32(1.0) / total(sums))
-        for k in range(0, width, LANES):
-            store(chances, i * width + k, multiply(load(chances, i * width + k), scale))
+        scale = np.float32(1.0) / total(chances, i)
+        for k in range(chances.shape[1]):
+            chances[i, k] *= scale
 
 
 @kernel

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from fairtwin.learners._conditional import Shape
-from fairtwin.learners._engine.checks import Types, check_terms, require, typed, within
-from fairtwin.learners._engine.lanes import padded
-from fairtwin.learners._format1.parts import BINS, Features, Model
+from fairtwin.learners._formats.checks import Types, check_terms, require, typed, within
+from fairtwin.learners._formats.first.parts import BINS, Features, Model
+from fairtwin.learners._formats.parts import padded
 
 _INDICES = (
     "level_inputs level_starts level_columns inputs lookup_starts features starts strides roots depths seen"

@@ -1,7 +1,7 @@
 """The flat arrays of a fitted model, as the kernels read them.
 
-Coefficients and factors come in "variants". The groups' own have one for each group. The shared ones have
-one for each fold, fitted without it, and then the full fit; so NEW_ROW (-1) indexes the full fit.
+Coefficients and factors come in "variants". The groups' own have one for each group, and the shared ones
+a single one.
 Arrays of integers are int64 and arrays of reals float64, unless a comment says otherwise.
 """
 
@@ -9,11 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+LANES = 8  # Class chances are padded with zeros to a multiple of this.
 FAR = 1e6  # Stands for infinity on the latent scale.
 REACH, STEPS = 20, 32  # A tied variable's noise is tabulated from -REACH to REACH, at STEPS points a unit.
 GRID = np.arange(-REACH * STEPS, REACH * STEPS + 1) / STEPS
 NUMBER, LEVEL, CROSSING = range(3)  # The kinds of feature.
 LATENT, SHARE, AMOUNT = range(3)  # The scales on which a group can shift a variable.
+
+
+def padded(count: int) -> int:
+    return -(-count // LANES) * LANES
 
 
 class Features(NamedTuple):

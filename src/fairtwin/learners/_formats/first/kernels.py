@@ -8,10 +8,9 @@ import math
 import numpy as np
 
 from fairtwin._jit import kernel
-from fairtwin.learners._engine.lanes import LANES, add, load, multiply, store
-from fairtwin.learners._engine.rank_kernels import normalise
-from fairtwin.learners._engine.row_kernels import BLOCK, evaluate_terms
-from fairtwin.learners._format1.parts import BINS, Design, Features, Forest, Latent, Tables
+from fairtwin.learners._formats.first.parts import BINS, Design, Features, Forest, Latent, Tables
+from fairtwin.learners._formats.rank_kernels import normalise
+from fairtwin.learners._formats.row_kernels import evaluate_terms
 
 Array = np.ndarray
 
@@ -43,29 +42,16 @@ def encode(features: Features, X: Array, groups: Array, locations: Array) -> Arr
     """Return the (n, F) uint8 features."""
     inputs, edges, starts, lookups = features
     codes = np.empty((len(locations), len(inputs)), np.uint8)
-    column, counts = np.empty(BLOCK), np.empty(BLOCK, np.int64)
-    for first in range(0, len(locations), BLOCK):
-        size = min(BLOCK, len(locations) - first)
-        for f in range(len(inputs)):
-            source = inputs[f]
-            for i in range(size):
-                if source < X.shape[1]:
-                    column[i] = X[first + i, source]
-                else:
-                    column[i] = groups[first + i] if source == X.shape[1] else locations[first + i]
-                counts[i] = 0
+    for f in range(len(inputs)):
+        source = inputs[f]
+        for i in range(len(locations)):
+            x = X[i, source] if source < X.shape[1] else groups[i] if source == X.shape[1] else locations[i]
             if starts[f] >= 0:
-                for i in range(size):
-                    counts[i] = lookups[starts[f] + (int(column[i]) + 1 if column[i] >= 0 else 0)]
+                codes[i, f] = lookups[starts[f] + (int(x) + 1 if x >= 0 else 0)]
             else:
+                codes[i, f] = 0
                 for e in range(BINS - 1):
-                    edge = edges[f, e]
-                    if edge == np.inf:
-                        break
-                    for i in range(size):
-                        counts[i] += column[i] > edge
-            for i in range(size):
-                codes[first + i, f] = counts[i]
+                    codes[i, f] += x > edges[f, e]
     return codes
 
 
@@ -73,14 +59,12 @@ def encode(features: Features, X: Array, groups: Array, locations: Array) -> Arr
 def apply_tables(tables: Tables, codes: Array, groups: Array, chances: Array) -> None:
     """Multiply the chances by the tables' factors."""
     features, starts, strides, factors = tables
-    width = chances.shape[1]
     for j in range(len(features)):
         feature, first, stride = features[j], starts[j], strides[j]
         for i in range(len(codes)):
             cell = codes[i, feature] * stride + (groups[i] if stride > 1 else 0)
-            at = (first + cell) * width
-            for k in range(0, width, LANES):
-                store(chances, i * width + k, multiply(load(chances, i * width + k), load(factors, at + k)))
+            for k in range(chances.shape[1]):
+                chances[i, k] *= factors[0, first + cell, k]
         if j % 4 == 3:  # A long product would leave float32's range.
             normalise(chances)
 
@@ -89,20 +73,12 @@ def apply_tables(tables: Tables, codes: Array, groups: Array, chances: Array) ->
 def sum_leaves(forest: Forest, codes: Array) -> Array:
     """Return the (n, padded K) float32 sums of the rows' leaves."""
     roots, depths, _, nodes, leaves = forest
-    width = leaves.shape[1]
-    sums = np.zeros((len(codes), width), np.float32)
-    at = np.empty(BLOCK, np.uint32)
-    for first in range(0, len(codes), BLOCK):
-        size = min(BLOCK, len(codes) - first)
-        for tree in range(len(roots)):
-            at.fill(roots[tree])
-            # All rows take one step at a time, without a branch, so that their loads overlap.
+    sums = np.zeros((len(codes), leaves.shape[1]), np.float32)
+    for tree in range(len(roots)):
+        for i in range(len(codes)):
+            node = np.uint32(roots[tree])
             for _ in range(depths[tree]):
-                for i in range(size):
-                    node = at[i]
-                    at[i] = nodes[node, 2] + (codes[first + i, nodes[node, 0]] > nodes[node, 1])
-            for i in range(size):
-                leaf, row = nodes[at[i], 3] * width, (first + i) * width
-                for k in range(0, width, LANES):
-                    store(sums, row + k, add(load(sums, row + k), load(leaves, leaf + k)))
+                node = np.uint32(nodes[node, 2] + (codes[i, nodes[node, 0]] > nodes[node, 1]))
+            for k in range(leaves.shape[1]):
+                sums[i, k] += leaves[nodes[node, 3], k]
     return sums

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from fairtwin.learners._conditional import Conditional, Rows, Shape
-from fairtwin.learners._engine import row_kernels as kernels
-from fairtwin.learners._engine.checks import checked_model
-from fairtwin.learners._engine.parts import Model
+from fairtwin.learners._formats import row_kernels as kernels
+from fairtwin.learners._formats.checks import checked_model
+from fairtwin.learners._formats.parts import Model
 
 
 class CompiledModel(Conditional):
@@ -46,6 +46,9 @@ class CompiledModel(Conditional):
     def switch(self, source: Rows, target: Rows, values: np.ndarray, draws: np.ndarray) -> np.ndarray:
         return self.carry(kernels.SWITCH, source, target, values, draws)
 
+    def for_new_rows(self) -> Self:
+        return self
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {
             f"{name}.{field}": array
@@ -65,26 +68,18 @@ def _rebuilt(kind: Any, model: Any, shape: Shape) -> CompiledModel:
 class EngineModel(CompiledModel):
     """Each task is one call of the fused kernel."""
 
-    def __init__(self, model: Model, shape: Shape, differs_by_group: bool = True):
-        self.model, self.shape, self.differs_by_group = model, shape, differs_by_group
+    def __init__(self, model: Model, shape: Shape):
+        self.model, self.shape = model, shape
 
     def describe(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        return kernels.describe(self.model, *rows)
+        return kernels.describe(self.model, rows.X, rows.groups)
 
     def carry(
         self, task: int, source: Rows, target: Rows, values: np.ndarray, draws: np.ndarray
     ) -> np.ndarray:
         return kernels.carry(
-            self.model, task, source.X, source.groups, target.X, target.groups, source.folds, values, draws
+            self.model, task, source.X, source.groups, target.X, target.groups, values, draws
         )
-
-    def for_new_rows(self) -> "EngineModel":
-        sums, tables = self.model.shared, self.model.shared_tables
-        model = self.model._replace(
-            shared=sums._replace(coefficients=sums.coefficients[:, :, -1:].copy()),
-            shared_tables=tables._replace(factors=tables.factors[:, -1:].copy()),
-        )
-        return EngineModel(model, self.shape)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], shape: Shape) -> Self:

@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 
 from fairtwin.learners._conditional import Rows, Shape
-from fairtwin.learners._engine import rank_kernels as ranks
-from fairtwin.learners._engine.checks import check_latent
-from fairtwin.learners._engine.model import CompiledModel
-from fairtwin.learners._engine.parts import Latent
-from fairtwin.learners._engine.row_kernels import QUANTILE, RANK, SWITCH
-from fairtwin.learners._format1 import kernels
-from fairtwin.learners._format1.checks import checked_model
-from fairtwin.learners._format1.parts import Model
+from fairtwin.learners._formats import rank_kernels as ranks
+from fairtwin.learners._formats.checks import check_latent
+from fairtwin.learners._formats.first import kernels
+from fairtwin.learners._formats.first.checks import checked_model
+from fairtwin.learners._formats.first.parts import Model
+from fairtwin.learners._formats.model import CompiledModel
+from fairtwin.learners._formats.parts import Latent
+from fairtwin.learners._formats.row_kernels import QUANTILE, RANK, SWITCH
 
 
 class Format1Model(CompiledModel):
@@ -49,9 +49,6 @@ class Format1Model(CompiledModel):
         new_place, new_chances = self.describe(target)
         same = (place == new_place).all(axis=0) & (chances == new_chances).all(axis=1)
         return np.where(same, values, ranks.to_values(self._latent, new_place, new_chances, scores))
-
-    def for_new_rows(self) -> Self:
-        return self
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], shape: Shape) -> Self:

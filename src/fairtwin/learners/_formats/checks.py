@@ -6,8 +6,7 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from fairtwin.learners._conditional import Shape
-from fairtwin.learners._engine.lanes import padded
-from fairtwin.learners._engine.parts import (
+from fairtwin.learners._formats.parts import (
     AMOUNT,
     CROSSING,
     GRID,
@@ -18,6 +17,7 @@ from fairtwin.learners._engine.parts import (
     Model,
     Sums,
     Tables,
+    padded,
 )
 
 Types = Mapping[str, tuple[type, int]]  # A field's type and dimensions, unless it is a vector of float64.

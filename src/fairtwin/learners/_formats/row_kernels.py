@@ -1,6 +1,6 @@
 """Kernels that apply a model to rows, a block at a time, so that a block's work stays in cache.
 
-Throughout, X is (n, p) float64, and groups and folds are (n,) int64. parts.py describes the models.
+Throughout, X is (n, p) float64, and groups is (n,) int64. parts.py describes the models.
 """
 
 import math
@@ -8,9 +8,18 @@ import math
 import numpy as np
 
 from fairtwin._jit import kernel
-from fairtwin.learners._engine.lanes import LANES, load, multiply, store
-from fairtwin.learners._engine.parts import AMOUNT, LATENT, LEVEL, NUMBER, Features, Model, Sums, Tables
-from fairtwin.learners._engine.rank_kernels import (
+from fairtwin.learners._formats.parts import (
+    AMOUNT,
+    LANES,
+    LATENT,
+    LEVEL,
+    NUMBER,
+    Features,
+    Model,
+    Sums,
+    Tables,
+)
+from fairtwin.learners._formats.rank_kernels import (
     base_chances,
     interpolate,
     normalise,
@@ -76,13 +85,13 @@ def encode(features: Features, X: Array, start: int, stop: int) -> Array:
 
 
 @kernel
-def _add_up(sums: Sums, X: Array, start: int, extra: Array, cells: Array, variants: Array) -> Array:
+def _add_up(sums: Sums, X: Array, start: int, extra: Array, cells: Array, groups: Array) -> Array:
     """Return the two parts, (2, len(extra)), for the rows from `start` on."""
     inputs, ramps, tables, coefficients = sums
     size, last = len(extra), coefficients.shape[2] - 1
     results, own, alike = np.zeros((2, size)), np.empty(size, np.uint32), True
     for i in range(size):
-        own[i] = variants[start + i] if 0 <= variants[start + i] < last else last
+        own[i] = min(groups[start + i], last)
         alike &= own[i] == own[0]
     terms = evaluate_terms(inputs, ramps, X, start, extra)
     for part in range(len(coefficients)):
@@ -104,27 +113,25 @@ def _add_up(sums: Sums, X: Array, start: int, extra: Array, cells: Array, varian
 
 
 @kernel
-def _apply_tables(part: Tables, cells: Array, variants: Array, start: int, chances: Array) -> None:
+def _apply_tables(part: Tables, cells: Array, groups: Array, start: int, chances: Array) -> None:
     tables, factors = part
     count, width = factors.shape[1], chances.shape[1]
     for j in range(len(tables)):
         feature, first = tables[j, 0], tables[j, 1]
         for i in range(len(chances)):
-            own = variants[start + i] if 0 <= variants[start + i] < count else count - 1
-            at = ((first + cells[feature, i]) * count + own) * width
-            for k in range(0, width, LANES):
-                store(chances, i * width + k, multiply(load(chances, i * width + k), load(factors, at + k)))
+            own = min(groups[start + i], count - 1)
+            at = first + cells[feature, i]
+            for k in range(width):
+                chances[i, k] *= factors[at, own, k]
         if j % 4 == 3 or j == len(tables) - 1:  # A long product would leave float32's range.
             normalise(chances)
 
 
 @kernel
-def _describe_block(
-    model: Model, X: Array, groups: Array, folds: Array, start: int, stop: int
-) -> tuple[Array, Array]:
+def _describe_block(model: Model, X: Array, groups: Array, start: int, stop: int) -> tuple[Array, Array]:
     """As `describe`, but a place also holds the shared location and the cell of the model's ranges."""
     cells, place = encode(model.features, X, start, stop), np.zeros((5, stop - start))
-    shared = _add_up(model.shared, X, start, place[0], cells, folds)
+    shared = _add_up(model.shared, X, start, place[0], cells, groups)
     own = _add_up(model.own, X, start, shared[0], cells, groups)
     shifted = 0 if model.bounds.scale[0] == LATENT else 2
     for i in range(stop - start):
@@ -134,13 +141,13 @@ def _describe_block(
     for i in range(stop - start if len(model.ranges.feature) else 0):
         place[3, i], place[4, i] = shared[0, i], cells[model.ranges.feature[0], i]
     chances = base_chances(model.latent, place[0])
-    _apply_tables(model.shared_tables, cells, folds, start, chances)
+    _apply_tables(model.shared_tables, cells, groups, start, chances)
     _apply_tables(model.own_tables, cells, groups, start, chances)
     return place, chances
 
 
 @kernel
-def describe(model: Model, X: Array, groups: Array, folds: Array) -> tuple[Array, Array]:
+def describe(model: Model, X: Array, groups: Array) -> tuple[Array, Array]:
     """Return each row's place, (3, n), and class chances, (n, padded K) float32.
 
     A place is a location, a spread, and the group's shift if that is not part of the location.
@@ -148,12 +155,13 @@ def describe(model: Model, X: Array, groups: Array, folds: Array) -> tuple[Array
     width = (len(model.latent.cuts) + LANES - 2) // LANES * LANES
     place, chances = np.empty((3, len(X))), np.empty((len(X), width), np.float32)
     for start in range(0, len(X), BLOCK):
-        block_place, block = _describe_block(model, X, groups, folds, start, min(start + BLOCK, len(X)))
+        block_place, block = _describe_block(model, X, groups, start, min(start + BLOCK, len(X)))
         for part in range(3):
             for i in range(len(block)):
                 place[part, start + i] = block_place[part, i]
-        for k in range(0, block.size, LANES):
-            store(chances, start * width + k, load(block, k))
+        for i in range(len(block)):
+            for k in range(width):
+                chances[start + i, k] = block[i, k]
     return place, chances
 
 
@@ -185,7 +193,6 @@ def carry(
     groups: Array,
     target_X: Array,
     target_groups: Array,
-    folds: Array,
     values: Array,
     draws: Array,
 ) -> Array:
@@ -199,9 +206,9 @@ def carry(
     for start in range(0, len(values), BLOCK):
         stop = min(start + BLOCK, len(values))
         block = values[start:stop].copy()
-        place, chances = new_place, new_chances = _describe_block(model, X, groups, folds, start, stop)
+        place, chances = new_place, new_chances = _describe_block(model, X, groups, start, stop)
         if task >= MOVE:
-            new_place, new_chances = _describe_block(model, target_X, target_groups, folds, start, stop)
+            new_place, new_chances = _describe_block(model, target_X, target_groups, start, stop)
         if task == SWITCH:
             block = switch(chances, new_chances, block, draws[start:stop])
         elif task != QUANTILE:

@@ -1,0 +1,218 @@
+"""The fit's passes over the rows. Arrays are float64, or int64 if they hold indices, unless a note says so.
+
+A `matrix` is in compressed rows: (n + 1,) uint32 row ends, uint16 columns and float32 entries.
+"""
+
+import math
+
+import numpy as np
+
+from fairtwin._jit import kernel
+from fairtwin.learners._formats.parts import REACH, STEPS
+from fairtwin.learners._formats.rank_kernels import total
+from fairtwin.learners._formats.row_kernels import BLOCK, evaluate_terms
+
+Array = np.ndarray
+Matrix = tuple[Array, Array, Array]
+
+
+@kernel
+def expand(terms: Matrix, guards: int, scales: Array, cells: Matrix, slots: Array, groups: Array) -> Matrix:
+    """Return a design: a constant, the terms, and an entry for each cell that a row is in.
+
+    `terms` are the inputs, the ramps and X, and the first `guards` of them are multiplied by the (n,) scales.
+    `cells` are the rows' (J, n) cells, and each cell's column and entry. A row of group g holds column c in
+    `slots[g, c]`, unless that is negative.
+    """
+    room = len(groups) * (1 + len(terms[0]) + len(cells[0])) + 1
+    ends, used = np.zeros(len(groups) + 1, np.uint32), 0
+    columns, entries = np.empty(room, np.uint16), np.empty(room, np.float32)
+    for start in range(0, len(groups), BLOCK):
+        values = evaluate_terms(terms[0], terms[1], terms[2], start, scales[start : start + BLOCK])
+        for i in range(start, start + values.shape[1]):
+            group = groups[i]
+            columns[used], entries[used] = slots[group, 0], 1.0
+            used += slots[group, 0] >= 0
+            for t in range(len(values)):
+                entry = values[t, i - start] * (scales[i] if t < guards else 1.0)
+                columns[used], entries[used] = slots[group, 1 + t], entry
+                used += entry != 0.0
+            for j in range(len(cells[0])):
+                slot, entry = slots[group, cells[1][cells[0][j, i]]], cells[2][cells[0][j, i]]
+                columns[used], entries[used] = slot, entry
+                used += (entry != 0.0) & (slot >= 0)
+            ends[i + 1] = used
+    return ends, columns[:used], entries[:used]
+
+
+@kernel
+def times(matrix: Matrix, coefficients: Array) -> Array:
+    """Return X b."""
+    ends, columns, entries = matrix
+    results = np.empty(len(ends) - 1)
+    for i in range(len(results)):
+        sums = 0.0
+        for a in range(ends[i], ends[i + 1]):
+            sums += coefficients[columns[a]] * entries[a]
+        results[i] = sums
+    return results
+
+
+@kernel
+def transposed_times(matrix: Matrix, values: Array, size: int) -> Array:
+    """Return X'y."""
+    ends, columns, entries = matrix
+    results = np.zeros(size)
+    for i in range(len(values)):
+        for a in range(ends[i], ends[i + 1]):
+            results[columns[a]] += values[i] * entries[a]
+    return results
+
+
+@kernel
+def _sweep(gram: Array, sums: Array, factor: float, touched: Array) -> None:
+    """Subtract `factor` times the outer product of the sums from one triangle. `touched` is scratch."""
+    count = 0
+    for c in range(len(sums)):
+        touched[count] = c
+        count += sums[c] != 0.0
+    for a in range(count):
+        row, scaled = gram[touched[a]], factor * sums[touched[a]]
+        for b in range(a + 1):
+            row[touched[b]] -= scaled * sums[touched[b]]
+
+
+@kernel
+def swept_gram(
+    matrix: Matrix, weights: Array, order: Array, cells: Array, jobs: Array, taken: Array, size: int
+) -> Array:
+    """Return X'WX, (size, size), after each cell's and each job's level has been swept out of X.
+
+    `order` lists the rows by job and cell. A cell's level takes the share `taken[cell]` of its mean, and a
+    job's all of what is left.
+    """
+    ends, columns, entries = matrix
+    gram, touched = np.zeros((size, size)), np.empty(size, np.uint32)
+    in_cell, in_job, cell_weight, job_weight = np.zeros(size), np.zeros(size), 0.0, 0.0
+    for at in range(len(order)):
+        i, last = order[at], at + 1 == len(order)
+        first, stop = ends[i], ends[i + 1]
+        for a in range(first, stop):
+            column, scaled = columns[a], weights[i] * entries[a]
+            in_cell[column] += scaled
+            gram[column, column] += scaled * entries[a] * (1 + 1e-10)  # More than rounding can take away.
+            for b in range(first, a):
+                gram[column, columns[b]] += scaled * entries[b]
+        cell_weight += weights[i]
+        if last or cells[order[at + 1]] != cells[i]:
+            share = taken[cells[i]]
+            if share:
+                _sweep(gram, in_cell, share / cell_weight, touched)
+            for c in range(size):
+                in_job[c], in_cell[c] = in_job[c] + (1.0 - share) * in_cell[c], 0.0
+            job_weight, cell_weight = job_weight + (1.0 - share) * cell_weight, 0.0
+            if last or jobs[order[at + 1]] != jobs[i]:
+                _sweep(gram, in_job, 1.0 / job_weight, touched)
+                in_job.fill(0.0)
+                job_weight = 0.0
+    for c in range(size):
+        for d in range(c):
+            gram[c, d] = gram[d, c] = gram[c, d] + gram[d, c]
+    return gram
+
+
+@kernel
+def ordinal_pulls(curves: Array, cuts: Array, indices: Array, locations: Array) -> Array:
+    """Return the slope and the curvature of each row's log likelihood in its location: (2, n).
+
+    Row i lies between the two `cuts[:, indices[i]]`. `curves` are (len(GRID), 3): the noise's distribution
+    function and its first two derivatives.
+    """
+    results, rises, last = np.empty((2, len(indices))), np.empty(3), len(curves) - 14.0
+    for i in range(len(indices)):
+        stop = min(max((cuts[1, indices[i]] - locations[i] + REACH) * STEPS, 14.0), last)
+        start = min(max((cuts[0, indices[i]] - locations[i] + REACH) * STEPS, 12.0), stop - 1.0)
+        a, b = np.uint32(start), np.uint32(stop)
+        for k in range(3):
+            below = curves[a, k] + (start - a) * (curves[a + np.uint32(1), k] - curves[a, k])
+            rises[k] = curves[b, k] + (stop - b) * (curves[b + np.uint32(1), k] - curves[b, k]) - below
+        slope = -rises[1] / (rises[0] + 1e-14)
+        curvature = slope**2 - rises[2] / (rises[0] + 1e-14)
+        results[0, i], results[1, i] = slope, max(curvature, 0.05 * abs(slope) + 1e-6)
+    return results
+
+
+@kernel
+def agreement(first: Array, second: Array, stride: int, size: int, residuals: Array, weights: Array) -> float:
+    """Return the z-score of how far residuals agree within the crossed cells of two features."""
+    sums = np.zeros((size, 4))
+    for i in range(len(residuals)):
+        cell, square = first[i] * stride + second[i], residuals[i] ** 2
+        sums[cell, 0] += weights[i]
+        sums[cell, 1] += weights[i] * residuals[i]
+        sums[cell, 2] += weights[i] * square
+        sums[cell, 3] += weights[i] * square**2
+    products, variance = 0.0, 1e-300
+    for cell in range(size):
+        weight = 1.0 / (sums[cell, 0] + 10.0)  # Keeps the largest cells from having all the say.
+        products += weight * (sums[cell, 1] ** 2 - sums[cell, 2])
+        variance += 2.0 * weight**2 * max(sums[cell, 2] ** 2 - sums[cell, 3], 0.0)
+    return products / math.sqrt(variance)
+
+
+@kernel
+def row_keys(X: Array, groups: Array, values: Array) -> Array:
+    """Return a uint64 hash of each row, with its group and its value. X and the values are seen as uint64."""
+    keys = np.empty(len(X), np.uint64)
+    for i in range(len(X)):
+        key = np.uint64(groups[i])
+        for j in range(X.shape[1] + 1):
+            key = (key ^ key >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(1)
+            key += np.uint64(0x9E3779B97F4A7C15) * (key >> np.uint64(32))
+            key ^= X[i, j] if j < X.shape[1] else values[i]
+        keys[i] = key
+    return keys
+
+
+@kernel
+def dispersion(scores: Array, precisions: Array) -> tuple[float, float]:
+    """Return the variance of many levels, by moments, and its z-score. A level is about score / precision."""
+    variance, z = 0.1, 0.0
+    for turn in range(3):
+        excess, signal, noise = 0.0, 1e-30, 1e-30
+        for j in range(len(scores)):
+            weight = 1.0 / (1.0 + variance * precisions[j]) ** 2
+            excess += weight * (scores[j] ** 2 - precisions[j])
+            signal += weight * precisions[j] ** 2
+            noise += 2.0 * (weight * precisions[j]) ** 2
+        variance, z = max(excess / signal, 0.0), z if turn else excess / math.sqrt(noise)
+    return variance, z
+
+
+@kernel
+def rescale_and_count(
+    chances: Array,
+    factors: Array,
+    factor_rows: Array,
+    slots: Array,
+    size: int,
+    classes: Array,
+    weights: Array,
+) -> Array:
+    """Multiply row i's chances by `factors[factor_rows[i]]`, in place, and count the rows by their slots.
+
+    Chances and factors are (n or any, padded K) float32, and the chances are made to sum to one again.
+    Returns the observed and the expected counts, (2, size, padded K).
+    """
+    width = chances.shape[1]
+    counts = np.zeros((2, size, width), np.float32)
+    for i in range(len(chances)):
+        other, slot = factor_rows[i], slots[i]
+        for k in range(width):
+            chances[i, k] *= factors[other, k]
+        scale, weight = np.float32(1.0) / total(chances, i), np.float32(weights[i])
+        for k in range(width):
+            chances[i, k] *= scale
+            counts[1, slot, k] += weight * chances[i, k]
+        counts[0, slots[i], classes[i]] += weights[i]
+    return counts.astype(np.float64)

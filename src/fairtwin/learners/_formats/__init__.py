@@ -1,0 +1,1 @@
+"""Applies the default learner's saved models. They must give the twins they gave, so no fit lives here."""
