@@ -141,3 +141,11 @@ def test_poor_overlap_is_named_counted_and_flagged(adapter, rng):
     with pytest.warns(FairtwinWarning, match=f"'age', {beyond.sum()} of the 1,000 rows"):
         model.fit(table)
     assert model.outside_support(table)["age"].tolist() == beyond.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Small groups")
+@pytest.mark.parametrize(("rows", "rate"), [(30, 1.0), (200, 0.5), (3000, 0.3)])
+def test_a_value_that_the_baseline_never_has_leaves_the_twins(adapter, rng, rows, rate):
+    group = np.arange(rows) % 2
+    table = pd.DataFrame({"A": group, "X": (rng.random(rows) < rate * group) * 1})
+    assert adapter("A -> X").fit_transform(table)["X"][group == 1].mean() <= 0.07 * rate

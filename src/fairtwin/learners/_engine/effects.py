@@ -120,13 +120,13 @@ def estimate(
     precision, pull = regression.likelihood(moments, design.width + copies)
     precision, pull, parents = precision * unit**2, pull * unit, parents[copies]
     owners, constants = design.owners[copies], np.flatnonzero(parents == 0)
-    groups, known = owners[constants], precision[constants][:, constants] + np.eye(len(constants))
+    groups, known = owners[constants], precision[constants][:, constants] + np.eye(len(constants)) / 4
     solved = solve(known, np.column_stack([pull[constants], precision[constants]]))[0]
     shifts, averages, means, variances = (
         solved[:, 0],
         solved[:, 1:],
         np.zeros(len(copies)),
-        np.ones(len(copies)),
+        np.full(len(copies), 4.0),
     )
     evidence.shifts[groups], evidence.precision[groups[:, None], groups] = shifts, known
     if slack is not None:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from fairtwin.learners._conditional import Problem
-from fairtwin.learners._engine.base import Base, first_regression, link, plain_fit, refined
+from fairtwin.learners._engine.base import Base, first_regression, link, refined
 from fairtwin.learners._engine.effects import Evidence, estimate, provisional
 from fairtwin.learners._engine.features import Inputs
 from fairtwin.learners._engine.heaps import HEAP, Support
@@ -71,13 +71,15 @@ def fit_ordinal(problem: Problem, inputs: Inputs, support: Support) -> Base:
     scores = (scores - masses @ scores) / np.sqrt(masses @ (scores - masses @ scores) ** 2)
     noise = _Noise(masses @ centred**3 / (masses @ centred**2) ** 1.5 if len(masses) > 2 else None)
     response, logits, priors = scores[support.indices], logit([low, high]), Priors(problem.causes)
-    fit = plain_fit(regression := first_regression(problem, inputs), response, priors)
+    regression = first_regression(problem, inputs)
+    shift, first = estimate(regression, moments := regression.moments(response))
+    fit = regression.fit(response, moments, shift, priors)
     design, covariance = refined(regression.design, response, fit, [], forms=1)
     # One Newton step from the marginal model, stretched for the variance that the inputs explain.
     left = weights @ (response - fit.values) ** 2 / (weights @ regression.unabsorbed() + 1e-9)
     slopes, unexplained = low + high - 1, np.sqrt(np.clip(left, 1e-3, 1.0))
     scale = (masses @ (slopes * scores)) / (masses @ slopes**2) / unexplained
-    limit = (6.0 if len(masses) > 8 else 3.0) / unexplained
+    limit = min((6.0 if len(masses) > 8 else 3.0) / unexplained, 2.0 * len(masses))
     locations, last = np.clip(scale * fit.values, -limit, limit), False
     priors = Priors(
         problem.causes, scale**2 * covariance, {one: scale**2 * v for one, v in priors.blocks.items()}
@@ -98,6 +100,11 @@ def fit_ordinal(problem: Problem, inputs: Inputs, support: Support) -> Base:
         change = np.clip(fit.values - locations, -_LONGEST_STEP, _LONGEST_STEP)
         locations = locations + change
         last = step == _MOST_STEPS - 1 or regression.weights @ change**2 < _SETTLED * regression.weights.sum()
+    # Where a group has only one value, its shift runs off and seems uncertain (Hauck and Donner).
+    # Least squares has no such fault, so its z-score, less a third, is a floor.
+    floors = np.abs(first.shifts / first.errors() / unexplained) / 1.5
+    surer = np.maximum(floors * evidence.errors() / np.maximum(np.abs(evidence.shifts), 0.5), 1.0)
+    evidence.precision *= np.outer(surer, surer)
     evidence.link = link(problem, pulls)
     locations = fit.values + design.values(np.zeros(design.width), shift * (1 - applied))
     low, high = noise.cuts(locations, weights, logits)
