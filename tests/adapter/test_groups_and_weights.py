@@ -105,7 +105,7 @@ def test_an_intersection_that_training_lacks_is_unknown(train):
         (
             ["Male", "male", "Male ", "Female"] * 250,
             "Male",
-            "'Male', 'Male ', 'male' differ only in case or spaces",
+            "'Male', 'male' differ only in case",
         ),
         ([f"g{number % 201}" for number in range(1000)], "g0", "201 groups, and the limit is 200"),
         (["Male", "Female", "Female", " "] * 250, "Male", "blank in 250 rows"),
@@ -160,7 +160,7 @@ def test_rows_of_weight_zero_teach_nothing_and_still_get_twins(adapter, rng):
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
-        ([1, -1, 1, -2], "2 of the weights are negative, the first in row 2"),
+        ([1, -1, 1, -2], "2 of the weights are negative, the first in data row 2"),
         ([1, 1, np.nan, 1], "missing or infinite"),
         ([1, 1], "one weight for each of 4 rows"),
         ([0, 0, 0, 0], "All weights are zero"),

@@ -41,10 +41,25 @@ def test_a_file_and_a_frame_get_the_same_kinds(run, writer):
     assert [found.kinds[name] for name in ("whole_floats", "zip", "coded")] == ["count", "nominal", "count"]
 
 
-@pytest.mark.parametrize("cells", [["1", "2", "3+"], ["Sales", "Sales.", "Lab"], ["a b", "A b", "c"]])
+@pytest.mark.parametrize("cells", [["1", "2", "3+"], ["Sales", "Sales.", "Lab"]])
 def test_what_stops_a_file_is_never_silent_in_a_frame(run, cells):
     table = TABLE[["sex"]].assign(x=np.array(cells)[ROW % 3])
     table.to_csv("t.csv", index=False)
     assert "'x'" in run(f"adapt t.csv --graph 'x -> sex' {ROLES}", status=2).err
     with pytest.warns(FairtwinWarning, match="'x'"):
         fitted(table)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["audit --tiers sex --tiers grade --tiers salary --outcome salary", "pay --pay salary --category grade"],
+)
+def test_spacing_makes_no_other_level_and_case_is_asked_about(run, pay, command):
+    def figures(spelling, status=0):
+        grades = pay.table["grade"].astype(str).replace("Senior", "Senior staff")
+        grades[(grades == "Senior staff") & (grades.index % 3 == 0)] = spelling
+        pay.table.assign(grade=grades).to_csv("pay.csv", index=False)
+        return run(f"{command.replace(' ', ' pay.csv ', 1)} --protected sex --baseline Male", status)
+
+    assert figures("Senior  staff").out == figures("Senior staff").out
+    assert "'senior staff'" in figures("senior staff", status=2).err

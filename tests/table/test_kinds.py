@@ -92,9 +92,11 @@ def test_numbers_held_as_text_never_silently_become_levels():
         assert learn(NUMBERS).kind == "nominal"
 
 
-def test_levels_that_differ_only_in_spelling_get_a_warning():
-    with pytest.warns(FairtwinWarning, match="'Sales', 'sales ' differ only in case or spaces"):
-        assert len(learn(["Sales", "sales ", "lab"]).levels) == 3
+def test_levels_that_differ_only_in_spaces_are_one_and_in_case_are_refused():
+    column = learn(["Sales  team", "Sales  team", "Sales team", "lab"])
+    assert (column.levels, column.value_of(" Sales team ")) == (("Sales team", "lab"), 0)
+    with pytest.raises(FairtwinError, match="'Sales', 'sales ' differ only in case"):
+        learn(["Sales", "sales ", "lab"])
 
 
 def test_too_many_columns_are_refused():

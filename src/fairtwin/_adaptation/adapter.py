@@ -41,6 +41,7 @@ class Adapter:
     _: KW_ONLY
     protected: str | Sequence[str]
     baseline: Any
+    cuts: Mapping[str, float | Sequence[float]] | None = None
     outcome: str | None = None
     resolving: Sequence[str | tuple[str, str]] | None = None
     learner: Any = "auto"
@@ -68,7 +69,10 @@ class Adapter:
 
             _require_columns_only(y, sample_weight)
             options = Options(self.get_params(deep=False))
-            X = sample_for_fit(X, list(options.roles.protected), options.variables)
+            whole = "all rows"  # One stratum, for want of any other.
+            X = sample_for_fit(X.assign(**{whole: 0}), [*options.strata, whole], options.variables).drop(
+                columns=whole
+            )
         fit_cohort(self, X, y, sample_weight, held_out=False)
         return self
 
@@ -88,7 +92,7 @@ class Adapter:
         """Fit on a stream of frames, in bounded memory, through a sample that keeps small groups whole."""
         _require_columns_only(None, sample_weight)
         options = Options(self.get_params(deep=False))
-        return self.fit(sample_batches(_stream(batches), options.roles.protected), None, sample_weight)
+        return self.fit(sample_batches(_stream(batches), options.strata), None, sample_weight)
 
     def transform(self, X: Frame, *, to: Any = None, draw: int = 0) -> Frame:
         """Return the twins of new rows. For the training rows, use `fit_transform`.

@@ -10,6 +10,7 @@ from fairtwin._errors import Choice, FairtwinError, Phrase, listing, require_cho
 from fairtwin._graph.formula import Formula
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._graph.roles import Roles
+from fairtwin._table.bands import checked_cuts
 from fairtwin._threads import thread_count
 from fairtwin.learners._registry import fitter
 
@@ -56,10 +57,17 @@ class Options:
             {*self.roles.order, *(name for rule in self.orderings for name in rule.columns)}
         )
         self.kinds = self._by_column("kinds", self._mapping("kinds", given["kinds"]), None)
+        self.cuts = checked_cuts(given["cuts"], protected)
+        self.kinds |= self.cuts
         self.missing_codes = self._by_column("missing_codes", given["missing_codes"], None)
         learners = self._by_column("learner", given["learner"], "auto")
         self.fitters = {name: fitter(learner) for name, learner in learners.items()}
         self._check_roles()
+
+    @property
+    def strata(self) -> list[str]:
+        """The protected columns whose rare values a sample must keep. A number's values are no groups."""
+        return [name for name in self.roles.protected if name not in self.cuts]
 
     @staticmethod
     def _mapping(option: str, value: Any) -> Mapping[str, Any]:

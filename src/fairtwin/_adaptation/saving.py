@@ -207,6 +207,8 @@ def _check_schema(schema: Schema) -> None:
         if column.levels is not None or column.kind == "nominal":
             codes = 0, max(len(column.levels) - 1, 0), (1, 1), True  # type: ignore[arg-type]
             sound = sound and (column.low, column.high, column.grid, column.discrete) == codes
+        if column.cuts or column.typical:
+            sound = sound and len(column.cuts) + 1 == len(column.typical) == len(column.levels or ())
         if not sound or not isinstance(column.missing_as, str | int | float | None):
             raise ValueError(f"the description of column {name!r} cannot be right")
     sizes = [len(schema.columns[name].levels or ()) for name in schema.protected]

@@ -28,6 +28,9 @@ class FairAdapter(Adapter, TransformerMixin, BaseEstimator, auto_wrap_output_key
         The protected column, or several, whose intersections are then the groups.
     baseline : level or tuple of levels
         The group in whose world everybody is placed.
+    cuts : dict, optional
+        Points at which to cut a numeric protected column into groups, such as ``{"age": [40, 62]}``. Any
+        number in a band names it as the `baseline`. A twin gets the median of their new band.
     outcome : str, optional
         The variable to be predicted. It is adapted when present, and no feature's twin depends on it.
     resolving : list, optional

@@ -29,7 +29,8 @@ class Analysis(NamedTuple):
         group = typed_group(self.table, protected, levels, "--to")
         if not hasattr(self.adapter, "plan_"):
             for name, level in zip(protected, levels, strict=True):
-                _require_level(self.table, name, self.table.level(name, level))
+                if name not in (self.adapter.cuts or ()):
+                    _require_level(self.table, name, self.table.level(name, level))
         return group
 
     def gaps(self, rows: Any, twins: Any) -> Any:
@@ -135,7 +136,7 @@ def _saved(options: Options, kind: type[Adapter], used: Collection[str]) -> tupl
         labels=[*as_list(adapter.id_column), *needs.labels],
         optional=as_list(plan.outcome),
         model_times={name: column.time_type for name, column in columns.items() if column.time_type},
-        model_levels={name: plan.levels.get(name) for name in plan.kinds},
+        model_levels={name: None if columns[name].cuts else plan.levels.get(name) for name in plan.kinds},
         missing_codes={name: as_list(found) for name, found in by_column.items() if found is not None}
         | {name: found for name, found in needs.missing_codes.items() if name not in plan.kinds and name},
     )

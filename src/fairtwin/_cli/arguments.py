@@ -124,7 +124,7 @@ def _by_column(option: Option, typed: list[str]) -> dict[str, Any]:
                 f"{option.flag} takes {option.metavar or FORMS[option.form][0]}, not {entry!r}."
             )
         else:
-            found[column] = _split(value) if option.name == "kinds" and "," in value else value
+            found[column] = _split(value) if option.name in ("kinds", "cuts") and "," in value else value
     return found
 
 
@@ -198,7 +198,7 @@ def _settled(option: Option, value: Any, where: str, folder: Path) -> Any:
         case "tiers", list() if all(map(_is_flat, value)):
             return [[str(name) for name in _listed(tier)] for tier in value]
         case "by_column", dict() if all(
-            isinstance(one, str | list) and _is_flat(one) for one in value.values()
+            (option.name == "cuts" or isinstance(one, str | list)) and _is_flat(one) for one in value.values()
         ):
             return value
         case "either", dict() if all(map(_is_flat, value.values())):

@@ -27,6 +27,7 @@ def needs_of(options: Options, more: Collection[str] = ()) -> Needs:
     ]
     kinds = {name: "continuous" for name, holds in named if holds == "numbers"}
     kinds |= {options.category: "nominal"} if options.category else {}  # Grades may be 11, 12 and M2.
+    kinds |= dict.fromkeys(options.cuts or (), "continuous")
     return Needs(
         used=list(dict.fromkeys([*more, *(name for name, holds in named if holds != "names")])),
         labels=[name for name, holds in named if holds == "names"],

@@ -1,6 +1,6 @@
 """`impact`: read the categories and the decisions, and tabulate them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -24,6 +24,7 @@ from fairtwin._stats.clusters import (
 )
 from fairtwin._stats.selection import DIRECTIONS, Answers, Rule
 from fairtwin._stats.sides import NO, UNWANTED, YES, wanted_level, words_of
+from fairtwin._table.bands import Cuts, checked_cuts
 from fairtwin._table.cells import factorize
 from fairtwin._table.frames import Frame, column_names, to_pandas
 from fairtwin._table.groups import Groups, cells_of, read_column
@@ -55,6 +56,7 @@ def impact(
     *,
     groups: str | Sequence[str] | None = None,
     probabilities: Sequence[str] | None = None,
+    cuts: Mapping[str, float | Sequence[float]] | None = None,
     selected: str | None = None,
     scores: str | None = None,
     favourable: Any = None,
@@ -77,6 +79,8 @@ def impact(
         Up to four columns, such as sex and race. Each gets a table, and so does each combination.
     probabilities : list of str, optional
         Or, where groups are only inferred, the columns with each person's probability of being in each.
+    cuts : dict, optional
+        Points at which to cut a numeric column of `groups`, such as ``{"age": [40, 62]}``.
     selected : str, optional
         The column of decisions.
     scores : str, optional
@@ -122,7 +126,8 @@ def impact(
             else Phrase("{probabilities} must name different columns, other than {!r}.", column)
         )
     cells, weights = to_pandas(table), weights_of(table, sample_weight, missing_codes)
-    categories = [_category(table, name, missing_codes) for name in given.groups]
+    bands = checked_cuts(cuts, given.groups)
+    categories = [_category(table, name, missing_codes, bands.get(name)) for name in given.groups]
     if scores is None:
         chosen, rule = _decisions(table, column, missing_codes, favourable, blank_decisions)
     else:
@@ -166,8 +171,8 @@ def _require_values(name: str, known: np.ndarray) -> None:
         raise FairtwinError(f"Column {name!r} has no rows with a value, so there is nothing to tabulate.")
 
 
-def _category(table: Frame, name: str, missing_codes: Any) -> Groups:
-    found = Groups.read(table, name, missing_codes)
+def _category(table: Frame, name: str, missing_codes: Any, cuts: Cuts | None) -> Groups:
+    found = Groups.read(table, name, missing_codes, cuts)
     if vague := [level for level in found.labels if level.casefold().startswith(_UNKNOWN)]:
         warn(
             f"In {name!r}, {listing(vague)} is taken to mean that the category is unknown.",

@@ -220,6 +220,7 @@ IMPACT = Command(
     },
     flags={
         "Categories": (
+            shared.CUTS,
             Option(
                 "min_share",
                 "number",

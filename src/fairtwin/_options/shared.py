@@ -104,6 +104,9 @@ KINDS = Option(
         "ordered": "Ordered categories",
     },
 )
+CUTS = Option(
+    "cuts", "by_column", "cut a numeric column into groups, as in age=40,62", metavar="COLUMN=POINTS"
+)
 MISSING_CODES = Option(
     "missing_codes", "either", "text or a number that means a missing value", "Counts as missing"
 )
@@ -128,6 +131,7 @@ GRAPH = (
     ),
 )
 METHOD = (
+    CUTS,
     KINDS,
     MISSING_CODES,
     Option(

@@ -1,6 +1,7 @@
 """What is known about one column, and how its cells become numbers and twins become cells."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -28,6 +29,11 @@ def parse_number(text: str) -> float | None:
     return None if "_" in text or number != number else number
 
 
+def spaced(level: Any) -> Any:
+    """Return text with one space between its words, and none around them."""
+    return " ".join(level.split()) if isinstance(level, str) else level
+
+
 @dataclass(frozen=True)
 class Column:
     """A column as it was at fit. Its values are float64: numbers or level codes, and NaN when missing."""
@@ -44,6 +50,9 @@ class Column:
     has_missing: bool = False
     missing_codes: tuple[Any, ...] = ()
     missing_as: Any = None  # The code that stands for a twin's missing cell, if one mostly did at fit.
+    any_spacing: bool = False  # Text that differs from a level only in its spaces is that level.
+    cuts: tuple[float, ...] = ()  # If the levels are bands of a number: where each but the first begins.
+    typical: tuple[float, ...] = ()  # The number that a twin gets in each band.
     step: float = 0.0  # Nearly all values are multiples of this round number, which is coarser than the grid.
 
     @property
@@ -91,7 +100,19 @@ class Column:
     @cached_property
     def _codes(self) -> dict[Any, float]:
         codes = {level: float(code) for code, level in enumerate(self.levels or ())}
+        if self.any_spacing:
+            codes = {spaced(level): code for level, code in codes.items()} | codes
         return codes | dict.fromkeys((None, *self.missing_codes), math.nan)
+
+    def named(self, level: Any) -> Any:
+        """Return the level that a user means. A number stands for its band."""
+        if self.levels is None:
+            return level
+        if self.cuts and isinstance(number := arrow.canonical(level), int | float):
+            return self.levels[bisect_right(self.cuts, number)]
+        if self.any_spacing and level not in self.levels:
+            return next((known for known in self.levels if spaced(known) == spaced(level)), level)
+        return level
 
     def encode_cell(self, cell: Any) -> float:
         """Return the value of one cell of a record."""
@@ -109,8 +130,8 @@ class Column:
         """Return the value of a canonical cell."""
         if (code := self._codes.get(level)) is not None:
             return code
-        if self.levels is not None:
-            return UNSEEN
+        if self.levels is not None and not self.cuts:
+            return self._codes.get(spaced(level), UNSEEN) if self.any_spacing else UNSEEN
         try:
             number = parse_number(level) if isinstance(level, str) else float(level)
         except OverflowError:
@@ -123,7 +144,9 @@ class Column:
                     missing_codes=[level],
                 ),
             )
-        return math.nan if number in self._codes else number
+        if number in self._codes:
+            return math.nan
+        return float(bisect_right(self.cuts, number)) if self.cuts else number
 
     def _require_alike(self, is_time: bool, found: object) -> None:
         if is_time != (self.time_type is not None):
@@ -153,7 +176,8 @@ class Column:
         if self.levels is not None:
             indices = np.where(np.isnan(values), len(self.levels), values).astype(np.intp)
             used = np.bincount(indices, minlength=len(self.levels) + 1) > 0
-            levels = [level for level, wanted in zip((*self.levels, code), used, strict=True) if wanted]
+            cells = (*(self.typical or self.levels), code)
+            levels = [level for level, wanted in zip(cells, used, strict=True) if wanted]
             return arrow.cells_of_levels(levels, kind), (np.cumsum(used) - 1)[indices]
         if isinstance(code, str):
             return arrow.cells_of_numbers(values, kind).fill_null(code), np.arange(len(values))
@@ -164,7 +188,7 @@ class Column:
         """Return one value as a cell of the same type as `like`."""
         if value != value and self.missing_as is None:
             return None
-        cell = value if self.levels is None or value != value else self.levels[int(value)]
+        cell = value if self.levels is None or value != value else (self.typical or self.levels)[int(value)]
         if (
             value != value
             or self.time_type is not None

@@ -28,8 +28,8 @@ class Groups(NamedTuple):
     codes: np.ndarray  # Each row's, or -1 if one of its levels is unknown.
 
     @classmethod
-    def read(cls, table: Frame, name: str, missing_codes: Any) -> "Groups":
-        column, values = read_column(table, name, missing_codes, protected=True)
+    def read(cls, table: Frame, name: str, missing_codes: Any, cuts: Any = None) -> "Groups":
+        column, values = read_column(table, name, missing_codes, cuts, protected=True)
         levels = [(label(level),) for level in (*(column.levels or ()), *unused_levels(table, column))]
         return cls([name], levels, np.nan_to_num(values, nan=-1).astype(int))
 

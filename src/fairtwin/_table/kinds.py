@@ -15,7 +15,8 @@ import pyarrow as pa
 from fairtwin._errors import Choice, FairtwinError, Phrase, listing, suggestion, warn
 from fairtwin._limits import MAX_LEVELS, MAX_MAGNITUDE
 from fairtwin._table import cells as arrow
-from fairtwin._table.columns import KINDS, Column, Kind, parse_number
+from fairtwin._table.bands import Cuts
+from fairtwin._table.columns import KINDS, Column, Kind, parse_number, spaced
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|row|rownames|no|nr|number|ssn))$|[a-z](Id|ID)$")
 _PADDED = re.compile(r"0\d")  # A leading zero marks a code.
@@ -39,6 +40,9 @@ def learn_column(
         column = replace(column, time_type=str(pa.timestamp(kind.unit)), time_zone=kind.tz)
     elif arrow.is_time(kind):
         column = replace(column, time_type=str(kind))
+    if isinstance(declared, Cuts):
+        column, values = declared.applied(*_numeric(column, cells, "continuous"))
+        return _with_missing(column, cells, values), values
     declared = _checked_kind(name, declared, protected)
     plain = not pa.types.is_dictionary(cells.type) and (arrow.is_number(kind) or arrow.is_time(kind))
     wants_levels = protected or declared == "nominal" or not isinstance(declared, str | None)
@@ -52,9 +56,7 @@ def learn_column(
 def _checked_kind(name: str, declared: Any, protected: bool) -> Any:
     """Return a column's entry in `kinds` as None, a kind, or a list of canonical levels."""
     if protected and isinstance(declared, str) and declared in ("continuous", "count"):
-        raise FairtwinError(
-            f"The protected column {name!r} cannot be of kind {declared!r}. Band it into a few groups first."
-        )
+        raise FairtwinError(f"The protected column {name!r} cannot be of kind {declared!r}.", _banding(name))
     if declared is None or (isinstance(declared, str) and declared in KINDS):
         return declared
     in_order = np.iterable(declared) and not isinstance(declared, str | set | frozenset | dict)
@@ -66,6 +68,10 @@ def _checked_kind(name: str, declared: Any, protected: bool) -> Any:
             f"once, not {declared!r}.{suggestion(declared, KINDS)}"
         )
     return levels
+
+
+def _banding(name: str) -> Phrase:
+    return Phrase("Band it into a few groups, as with {cuts}.", cuts={name: [40]})
 
 
 def kind_option(name: str, kind: object) -> Phrase:
@@ -179,6 +185,13 @@ def _categorical(
         )
         if _holds_numbers(name, seen, coded):
             return _numeric(column, cells, None)
+    # Levels that differ only in their spaces are one, spelled as declared, or tidily, or as is commonest.
+    listed = declared if isinstance(declared, list) else ()
+    spellings = {
+        spaced(level): level
+        for level in (*sorted(seen, key=lambda one: (one == spaced(one), seen[one], str(one))), *listed)
+    }
+    seen = {level: seen.get(level, 0) for level in (spellings[spaced(level)] for level in seen)}
     kind: Kind
     if isinstance(declared, list):
         levels, kind = _declared_order(name, declared, seen), "ordered"
@@ -197,9 +210,14 @@ def _categorical(
         if kind == "binary" and len(levels) > 2:
             raise FairtwinError(f"Column {name!r} is declared binary, but has the levels {listing(levels)}.")
     _require_few_levels(name, len(levels), sum(seen.values()) if declared is None else 0)
-    _check_spellings(name, levels, protected)
+    _check_spellings(name, levels, protected, declared)
     column = replace(
-        column, kind=kind, levels=tuple(levels), high=max(len(levels) - 1.0, 0.0), grid=(1.0, 1.0)
+        column,
+        kind=kind,
+        levels=tuple(levels),
+        any_spacing=True,
+        high=max(len(levels) - 1.0, 0.0),
+        grid=(1.0, 1.0),
     )
     return column, np.array([column.value_of(level) for level in distinct]).take(indices)
 
@@ -216,9 +234,8 @@ def _require_groups(name: str, seen: dict[Any, int]) -> None:
         )
     if len(seen) > _MOST_NUMERIC_GROUPS and not any(isinstance(level, str) for level in seen):
         raise FairtwinError(
-            f"The protected column {name!r} is continuous: it has {len(seen):,} different numbers. Band it "
-            "into a few groups first, such as 'under 40' and '40 or over'. If the numbers are codes, make "
-            "them text."
+            f"The protected column {name!r} is continuous: it has {len(seen):,} different numbers.",
+            Phrase("{} If the numbers are codes, make them text.", _banding(name)),
         )
 
 
@@ -264,13 +281,15 @@ def _declared_order(name: str, levels: list[Any], seen: dict[Any, int]) -> list[
     return levels
 
 
-def _check_spellings(name: str, levels: Sequence[Any], protected: bool) -> None:
+def _check_spellings(name: str, levels: Sequence[Any], protected: bool, declared: Any) -> None:
     for alike in spelled_alike(level for level in levels if isinstance(level, str)):
         plain = len({level.strip().casefold() for level in alike}) < len(alike)
-        slip = "case or spaces" if plain else "spelling"
+        slip = "case" if plain else "spelling"
         cause = f"In column {name!r}, {listing(alike)} differ only in {slip}."
         if protected and plain:
             raise FairtwinError(cause, "Spell each group one way.")
+        if plain and declared is None:
+            raise FairtwinError(cause, Phrase("Spell them alike, or set {}.", kind_option(name, "nominal")))
         warn(f"{cause} They are treated as different levels.")
 
 

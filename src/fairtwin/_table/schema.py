@@ -53,7 +53,7 @@ def level_codes(protected: Sequence[Column], levels: Sequence[Any], role: str) -
         raise FairtwinError(f"{role} must give one level for each of {names}, not {tuple(levels)!r}.")
     codes = []
     for column, level in zip(protected, map(canonical, levels), strict=True):
-        known = column.levels or ()
+        known, level = column.levels or (), column.named(level)
         if level not in known:
             raise FairtwinError(
                 f"{role} {level!r} is not a level of {column.name!r}, whose levels are "

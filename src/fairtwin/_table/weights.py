@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairtwin._errors import FairtwinError, suggestion
+from fairtwin._errors import FairtwinError, place, suggestion
 from fairtwin._table.frames import Frame, column_names
 
 
@@ -51,7 +51,7 @@ def checked_weights(sample_weight: Any, n_rows: int, frame: Frame = None) -> np.
     for wrong, fault in ((~np.isfinite(weights), "missing or infinite"), (weights < 0, "negative")):
         if wrong.any():
             raise FairtwinError(
-                f"{wrong.sum():,} of the weights are {fault}, the first in row {wrong.argmax() + 1:,}. "
+                f"{wrong.sum():,} of the weights are {fault}, the first in {place(frame, wrong.argmax())}. "
                 "Give each row a weight of zero or more."
             )
     if n_rows and not weights.any():

@@ -8,6 +8,7 @@ import numpy as np
 from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError, listing, suggestion
 from fairtwin._limits import TINY_GROUP
+from fairtwin._options.option import as_list
 from fairtwin._reports.privacy import left_out
 from fairtwin._stats.estimates import Estimate, share
 from fairtwin._stats.selection import Answers, Rule, compare_rates
@@ -22,7 +23,9 @@ def reference_code(study: Study, reference: Any) -> int | None:
     if reference is None:
         return None
     groups, counted = study.schema.labels(), np.unique(study.codes[study.weights > 0])
-    code = position(reference, groups)
+    pairs = zip(study.schema.protected, as_list(reference), strict=False)
+    banded = [study.schema.columns[name].named(level) for name, level in pairs]
+    code = position(banded, groups) if len(banded) == len(as_list(reference)) else None
     if code is None or code not in counted:
         present = [label(groups[one]) for one in counted]
         raise FairtwinError(
