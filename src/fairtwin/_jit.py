@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +18,26 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 _SETTINGS = vars(numba.config)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **more: Any) -> Any:
     """Turn a function of arrays and scalars into a kernel."""
     if _SETTINGS["DISABLE_JIT"]:  # Compiled integers wrap around in silence, and hashes rely on it.
         return np.errstate(all="ignore")(function)
     stated = _SETTINGS["CACHE_DIR"]
     if (chosen := _cache_setting(stated, Path(function.__code__.co_filename).parent)) is None:
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **more)(function)
     _SETTINGS["CACHE_DIR"] = chosen
     try:
-        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+        compiled = numba.njit(cache=True, **_OPTIONS, **more)(function)
     except RuntimeError:  # Numba caches nothing that was installed without its source.
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **more)(function)
     finally:
         _SETTINGS["CACHE_DIR"] = stated
     _forget_earlier_installs(Path(compiled.stats.cache_path))
     return compiled
+
+
+# Sums in whatever order suits the processor, as BLAS does. So it may fit a model, but never apply one.
+summing_kernel = partial(kernel, fastmath={"reassoc"})
 
 
 @cache

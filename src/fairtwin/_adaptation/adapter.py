@@ -61,8 +61,7 @@ class Adapter:
         """Learn each adapted variable's distribution in each group.
 
         The outcome is a column of `X`, or else `y`; a `y` that differs from the column gives a warning.
-        `sample_weight` holds survey weights, or names their column. For the twins of these same rows, use
-        `fit_transform`.
+        `sample_weight` holds survey weights, or names their column.
         """
         if is_dask(X):
             from fairtwin._adaptation.distributed import sample_for_fit
@@ -95,7 +94,7 @@ class Adapter:
         return self.fit(sample_batches(_stream(batches), options.strata), None, sample_weight)
 
     def transform(self, X: Frame, *, to: Any = None, draw: int = 0) -> Frame:
-        """Return the twins of new rows. For the training rows, use `fit_transform`.
+        """Return the twins of a table's rows.
 
         `to` names another group than the baseline as the target. Each `draw` number gives an independent
         set of the draws that discrete variables need.

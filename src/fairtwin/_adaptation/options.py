@@ -10,16 +10,10 @@ from fairtwin._errors import Choice, FairtwinError, Phrase, listing, require_cho
 from fairtwin._graph.formula import Formula
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._graph.roles import Roles
+from fairtwin._options.option import as_list
 from fairtwin._table.bands import checked_cuts
 from fairtwin._threads import thread_count
 from fairtwin.learners._registry import fitter
-
-
-def as_list(value: Any) -> list[Any]:
-    """Return an option that takes one item or several as a list."""
-    if value is None:
-        return []
-    return list(value) if np.iterable(value) and not isinstance(value, str | bytes) else [value]
 
 
 def seed_of(random_state: Any) -> int:

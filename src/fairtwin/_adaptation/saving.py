@@ -12,7 +12,6 @@ from numpy.lib.format import read_array
 
 from fairtwin._adaptation.fitted import Fitted
 from fairtwin._adaptation.mechanism import PARTS, Mechanism
-from fairtwin._adaptation.options import as_list
 from fairtwin._adaptation.support import outside
 from fairtwin._adaptation.walk import Walk
 from fairtwin._errors import FairtwinError
@@ -20,6 +19,7 @@ from fairtwin._graph.conditioning import Step
 from fairtwin._graph.formula import Formula
 from fairtwin._graph.plan import Plan
 from fairtwin._limits import MAX_MODEL_BYTES, MAX_MODEL_INDEX_BYTES
+from fairtwin._options.option import as_list
 from fairtwin._table.cells import canonical
 from fairtwin._table.columns import KINDS, Column
 from fairtwin._table.schema import Schema

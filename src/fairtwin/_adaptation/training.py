@@ -12,7 +12,7 @@ from fairtwin._adaptation.draws import occurrences, salt, uniforms
 from fairtwin._adaptation.fitted import Fitted, people_of
 from fairtwin._adaptation.mechanism import Mechanism
 from fairtwin._adaptation.modelling import fit_mechanisms
-from fairtwin._adaptation.options import Options, as_list
+from fairtwin._adaptation.options import Options
 from fairtwin._adaptation.precedence import precedence
 from fairtwin._adaptation.relations import check_declared
 from fairtwin._adaptation.sampling import priorities, sample_rows
@@ -24,6 +24,7 @@ from fairtwin._errors import Choice, FairtwinError, Phrase, listing, warn
 from fairtwin._graph.conditioning import Step, plan_steps
 from fairtwin._graph.plan import Plan
 from fairtwin._limits import FIT_ROWS, MAX_ADAPTED_LEVELS, SMALL_GROUP
+from fairtwin._options.option import as_list
 from fairtwin._table.cells import as_cells
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.kinds import learn_column
@@ -37,6 +38,7 @@ _MOST_NAMED = 20
 _FEW_IDS = 50
 
 
+@serial_blas()
 def train(
     options: Options,
     frame: Frame,
@@ -65,16 +67,15 @@ def train(
     draws = uniforms(people.keys[rows], people.occurrences[rows], np.array([salt(0, "fold")], np.uint64))
     people.folds[rows] = (draws[0] * FOLDS).astype(np.int64)
     check_declared(options.roles.derived, options.orderings, schema, values, counts)
-    with serial_blas():
-        formulas = find_formulas(options.roles, schema, counted)
-        roles = options.roles.reordered([*(name for name in order if name not in formulas), *formulas])
-        steps = plan_steps(roles, SiblingScreen(roles, schema, counted) if options.joint else None)
-        steps = [with_equals(step, schema, counted) for step in with_formulas(steps, roles, formulas)]
-        mechanisms = [Mechanism(step, schema, options.nominal_order is not None) for step in steps]
-        walk = Walk(schema, mechanisms, options.orderings, options.adapt_missing, options.seed)
-        fit_mechanisms(walk, options, people, rows, weights, multipliers, held_out)
-        if multipliers is None:
-            warn_of_gap_left(walk, roles, people, rows, weights)
+    formulas = find_formulas(options.roles, schema, counted)
+    roles = options.roles.reordered([*(name for name in order if name not in formulas), *formulas])
+    steps = plan_steps(roles, SiblingScreen(roles, schema, counted) if options.joint else None)
+    steps = [with_equals(step, schema, counted) for step in with_formulas(steps, roles, formulas)]
+    mechanisms = [Mechanism(step, schema, options.nominal_order is not None) for step in steps]
+    walk = Walk(schema, mechanisms, options.orderings, options.adapt_missing, options.seed)
+    fit_mechanisms(walk, options, people, rows, weights, multipliers, held_out)
+    if multipliers is None:
+        warn_of_gap_left(walk, roles, people, rows, weights)
     sizes = np.bincount(people.groups + 1, minlength=len(schema.groups) + 1)[1:].tolist()
     ignored = {
         *options.variables,

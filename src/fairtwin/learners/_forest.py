@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit, ndtr
 
 from fairtwin._table.weights import weighted_quantile
-from fairtwin.learners._quantile.arrays import (
+from fairtwin.learners._arrays import (
     Arrays,
     affine,
     centre_and_scale,
@@ -15,7 +15,7 @@ from fairtwin.learners._quantile.arrays import (
     require,
     stored,
 )
-from fairtwin.learners._quantile.trees import Trees
+from fairtwin.learners._trees import Trees
 
 _BINS = 48  # Of the residuals. Their edges are evenly spaced in normal score, out to the next constant.
 _OUTERMOST = 3.0

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fairtwin._table.weights import weighted_quantile
-from fairtwin.learners._quantile.arrays import (
+from fairtwin.learners._arrays import (
     Arrays,
     affine,
     centre_and_scale,
@@ -22,7 +22,7 @@ from fairtwin.learners._quantile.arrays import (
     spread,
     stored,
 )
-from fairtwin.learners._quantile.grid import LEVELS, OUTERMOST
+from fairtwin.learners._grid import LEVELS, OUTERMOST
 
 _LEAST_NOISE = 1e-6  # In units of y's spread; it stands in for the noise of an exact relation.
 

@@ -8,7 +8,7 @@ from scipy.special import erfcx, ndtr, ndtri
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fairtwin.learners._quantile.arrays import (
+from fairtwin.learners._arrays import (
     Arrays,
     affine,
     centre_and_scale,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -70,6 +71,7 @@ class Design:
         copied = self._copied(by_cell)
         self.owners, parents = np.nonzero(copied)
         self.parents = np.append(np.arange(self.width), parents)
+        self._copies = sorted({self.width, *(self.width + copied.sum(axis=1).cumsum()).tolist()})  # By group.
         slots = np.full(self.width, -1)
         slots[self.nuisance] = np.arange(self.width)[self.nuisance]
         slots = np.where(copied, self.width - 1 + copied.cumsum().reshape(copied.shape), slots)
@@ -108,7 +110,8 @@ class Design:
 
     def folded(self, sums: np.ndarray) -> np.ndarray:
         """Add the copies' rows of sums to their parents', which then stand for all groups together."""
-        np.add.at(sums, self.parents[self.width :], sums[self.width :].copy())
+        for start, stop in pairwise(self._copies):
+            sums[self.parents[start:stop]] += sums[start:stop]
         return sums
 
     def values(self, shared: np.ndarray, own: np.ndarray | float) -> np.ndarray:

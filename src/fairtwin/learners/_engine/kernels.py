@@ -7,9 +7,8 @@ import math
 
 import numpy as np
 
-from fairtwin._jit import kernel
+from fairtwin._jit import kernel, summing_kernel
 from fairtwin.learners._formats.parts import REACH, STEPS
-from fairtwin.learners._formats.rank_kernels import total
 from fairtwin.learners._formats.row_kernels import BLOCK, evaluate_terms
 
 Array = np.ndarray
@@ -189,7 +188,7 @@ def dispersion(scores: Array, precisions: Array) -> tuple[float, float]:
     return variance, z
 
 
-@kernel
+@summing_kernel
 def rescale_and_count(
     chances: Array,
     factors: Array,
@@ -207,10 +206,11 @@ def rescale_and_count(
     width = chances.shape[1]
     counts = np.zeros((2, size, width), np.float32)
     for i in range(len(chances)):
-        other, slot = factor_rows[i], slots[i]
+        other, slot, total = factor_rows[i], slots[i], np.float32(0.0)
         for k in range(width):
             chances[i, k] *= factors[other, k]
-        scale, weight = np.float32(1.0) / total(chances, i), np.float32(weights[i])
+            total += chances[i, k]
+        scale, weight = np.float32(1.0) / total, np.float32(weights[i])
         for k in range(width):
             chances[i, k] *= scale
             counts[1, slot, k] += weight * chances[i, k]

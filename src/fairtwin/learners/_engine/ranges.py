@@ -61,5 +61,5 @@ def _strongest(inputs: Inputs, support: Support) -> Feature | None:
         sizes, sums = np.bincount(cells), np.bincount(cells, ranks)
         return float((sums**2 / np.maximum(sizes, 1))[sizes >= _FEWEST_ROWS].sum())
 
-    best = max(features, key=explained)
-    return best if explained(best) > _EXPLAINED * (ranks @ ranks) else None
+    most, best = max(zip(map(explained, features), features, strict=True), key=lambda pair: pair[0])
+    return best if most > _EXPLAINED * (ranks @ ranks) else None

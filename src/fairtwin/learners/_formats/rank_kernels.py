@@ -42,20 +42,17 @@ def base_chances(latent: Latent, locations: Array) -> Array:
 
 
 @kernel
-def total(chances: Array, i: int) -> np.float32:
-    """Add up a row in eight lanes, whose sums do not wait for each other, and then in one fixed order."""
-    a = b = c = d = e = f = g = h = np.float32(0.0)
-    for k in range(chances.shape[1] // LANES):
-        row = chances[i, LANES * k :]
-        a, b, c, d = a + row[0], b + row[1], c + row[2], d + row[3]
-        e, f, g, h = e + row[4], f + row[5], g + row[6], h + row[7]
-    return ((a + e) + (c + g)) + ((b + f) + (d + h))
-
-
-@kernel
 def normalise(chances: Array) -> None:
+    """Divide each row by its sum, which is taken in eight lanes and then in one fixed order."""
+    parts, scales = chances.reshape(len(chances), -1, LANES), np.empty(len(chances), np.float32)
     for i in range(len(chances)):
-        scale = np.float32(1.0) / total(chances, i)
+        a = b = c = d = e = f = g = h = np.float32(0.0)
+        for k in range(parts.shape[1]):
+            a, b, c, d = a + parts[i, k, 0], b + parts[i, k, 1], c + parts[i, k, 2], d + parts[i, k, 3]
+            e, f, g, h = e + parts[i, k, 4], f + parts[i, k, 5], g + parts[i, k, 6], h + parts[i, k, 7]
+        scales[i] = np.float32(1.0) / (((a + e) + (c + g)) + ((b + f) + (d + h)))
+    for i in range(len(chances)):
+        scale = scales[i]
         for k in range(chances.shape[1]):
             chances[i, k] *= scale
 

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from fairtwin.learners._arrays import Arrays, require, stored
 from fairtwin.learners._conditional import Shape
-from fairtwin.learners._quantile.arrays import Arrays, require, stored
 
 _MOST_INDICATORS = 32  # For one nominal input. Its rarer levels have only the column of level means.
 _LEAST_ROWS = 3  # For an indicator of its own.

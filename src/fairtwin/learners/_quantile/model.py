@@ -6,12 +6,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from fairtwin._errors import FairtwinError
+from fairtwin.learners._arrays import require, stored
 from fairtwin.learners._conditional import NEW_ROW, Conditional, Problem, Rows, Shape
 from fairtwin.learners._forest import ForestLearner
+from fairtwin.learners._grid import to_ranks, to_scores
 from fairtwin.learners._linear import LinearLearner
 from fairtwin.learners._neural import NeuralLearner
-from fairtwin.learners._quantile.arrays import require, stored
-from fairtwin.learners._quantile.grid import to_ranks, to_scores
 from fairtwin.learners._quantile.inputs import Inputs
 from fairtwin.learners._quantile.parts import NominalPart, OrderedPart, Sample
 from fairtwin.learners._quantile.sharing import serves_all

@@ -9,21 +9,21 @@ from sklearn.base import clone
 
 from fairtwin._errors import FairtwinError
 from fairtwin._table.weights import weighted_quantile
-from fairtwin.learners._conditional import Problem, Shape
-from fairtwin.learners._forest import ForestLearner
-from fairtwin.learners._linear import LinearLearner, softmax_regression
-from fairtwin.learners._neural import NeuralLearner
-from fairtwin.learners._quantile.arrays import (
+from fairtwin.learners._arrays import (
     Arrays,
     affine,
     require,
     spread,
     stored,
 )
-from fairtwin.learners._quantile.grid import FAR, LEVELS, Curves, tail_slopes
+from fairtwin.learners._conditional import Problem, Shape
+from fairtwin.learners._forest import ForestLearner
+from fairtwin.learners._grid import FAR, LEVELS, Curves, tail_slopes
+from fairtwin.learners._linear import LinearLearner, softmax_regression
+from fairtwin.learners._neural import NeuralLearner
 from fairtwin.learners._quantile.inputs import Inputs
 from fairtwin.learners._quantile.ties import Line, warp
-from fairtwin.learners._quantile.trees import Trees
+from fairtwin.learners._trees import Trees
 
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples, modulo 1, fill the unit interval evenly.
 _PRIOR_ROWS = 10  # How many rows the model's own word is worth against a group's observed shares.

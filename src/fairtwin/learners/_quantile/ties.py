@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fairtwin._table.weights import weighted_quantile
-from fairtwin.learners._quantile.arrays import Arrays, require, stored
+from fairtwin.learners._arrays import Arrays, require, stored
 
 _HEAP_SHARE = 0.01
 _HEAP_ROWS = 5

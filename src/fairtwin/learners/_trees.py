@@ -1,18 +1,18 @@
 """A forest as plain arrays, whose leaves hold the shares of some classes."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.ensemble import ExtraTreesClassifier
 
-from fairtwin.learners._quantile.arrays import Arrays, require, stored
+from fairtwin.learners._arrays import Arrays, require, stored
+from fairtwin.learners._tree_kernels import grow, leaves_of
 
 _TREES = 32
 _LEAST_LEAF = 10  # Rows, as in Meinshausen (2006).
-_MOST_LEAVES = 256  # With the next two, this bounds the time of a fit and the size of a saved model.
-_DEEPEST = 24
+_MOST_LEAVES = 256  # With the next, this bounds the time of a fit and the size of a saved model.
 _GROWING_ROWS = 20_000  # More rows than this only fill the leaves.
 _PRIOR_ROWS = 0.1  # Each leaf gets this much of the overall shares, so that no class is impossible.
 
@@ -45,36 +45,31 @@ class Trees:
 
         A leaf holds at least `leaf` times the square root of the number of rows.
         """
-        some = np.random.default_rng(seed).permutation(len(X))[:_GROWING_ROWS]
+        random = np.random.default_rng(seed)
+        some = random.permutation(len(X))[:_GROWING_ROWS]
         # Cuts are drawn evenly over the ranks. Over the values, most would fall in a tail and end the branch.
-        ranks = rankdata(X[some], "min", axis=0) - 1
-        forest = ExtraTreesClassifier(
-            _TREES,
-            max_depth=_DEEPEST,
-            min_samples_leaf=max(_LEAST_LEAF, int(leaf * len(some) ** 0.5)),
-            max_features=None,
-            max_leaf_nodes=_MOST_LEAVES,
-            random_state=seed,
-        ).fit(ranks, classes[some] // merge, weights[some])
+        ranks = np.ascontiguousarray(rankdata(X[some], "min", axis=0) - 1, np.int32)
+        data = ranks, classes[some] // merge, weights[some].astype(np.float32)
+        least = max(_LEAST_LEAF, int(leaf * len(some) ** 0.5))
 
         roots: list[int] = []
         splits, n_splits = [], 0
-        for tree in (estimator.tree_ for estimator in forest.estimators_):
-            inner = tree.children_left >= 0
+        for _ in range(_TREES):
+            nodes = grow(*data, least, random.random((2 * _MOST_LEAVES - 1, X.shape[1])))
+            inner = nodes[:, 2] > 0
             n_leaves = n_splits + len(roots)
             place = np.where(inner, n_splits + inner.cumsum() - 1, ~(n_leaves + (~inner).cumsum() - 1))
-            children = place[np.column_stack([tree.children_left, tree.children_right])[inner]]
-            splits.append((tree.feature[inner].astype(np.int64), tree.threshold[inner], children))
+            splits.append((nodes[inner, 0], nodes[inner, 1], place[nodes[inner, 2:] + [0, 1]]))
             roots.append(place[0])
-            n_splits += len(children)
+            n_splits += inner.sum()
 
         columns, cuts, children = map(np.concatenate, zip(*splits, strict=True))
-        thresholds = np.sort(X[some], axis=0)[cuts.astype(np.intp), columns]
+        thresholds = np.sort(X[some], axis=0)[cuts, columns]
         prior = _PRIOR_ROWS * np.bincount(classes, weights) / weights.sum()
         leaves = np.tile(prior, (n_splits + _TREES, 1))
         trees = cls(np.array(X.shape[1:]), np.array(roots), columns, thresholds, children, leaves)
         for reached in trees._reached(X):
-            np.add.at(leaves, (reached, classes), weights)
+            np.add.at(leaves.ravel(), reached * len(prior) + classes, weights)
         leaves /= leaves.sum(axis=1, keepdims=True)
         return trees
 
@@ -82,23 +77,15 @@ class Trees:
         """Return the (n, classes) mean of the leaves that each row reaches."""
         total = np.zeros((len(X), self.leaves.shape[1]))
         for reached in self._reached(X):
-            total += self.leaves[reached]
+            total += self.leaves.take(reached, axis=0)
         return total / len(self.roots)
 
     @property
     def n_classes(self) -> int:
         return self.leaves.shape[1]
 
-    def _reached(self, X: np.ndarray) -> np.ndarray:
-        """Return the (trees, n) leaves of the rows."""
-        places = np.repeat(self.roots, len(X))
-        going = np.flatnonzero(places >= 0)
-        while len(going):
-            at = places[going]
-            above = X[going % len(X), self.columns[at]] > self.thresholds[at]
-            places[going] = at = self.children.take(2 * at + above)
-            going = going[at >= 0]
-        return ~places.reshape(len(self.roots), len(X))
+    def _reached(self, X: np.ndarray) -> Iterator[np.ndarray]:
+        return (leaves_of(X, root, self.columns, self.thresholds, self.children) for root in self.roots)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return asdict(self)
