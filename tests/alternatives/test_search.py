@@ -185,6 +185,16 @@ def test_neither_the_order_of_the_rows_nor_an_unset_seed_has_a_say():
     assert first.to_dict()["models"] == second.to_dict()["models"]
 
 
+def test_the_order_of_the_columns_has_no_say_and_one_cell_has_little():
+    table = TABLE[:600]
+    first, turned, edited = (
+        search_of(one, families=[]).to_dict()["models"][0]["accuracy"]
+        for one in (table, table.iloc[:, ::-1], table.assign(x=table["x"].mask(table.index == 0)))
+    )
+    assert turned == first
+    assert edited == pytest.approx(first, abs=0.015)
+
+
 def test_weights_count_as_repeated_rows_do():
     def weights(table):
         return np.where((table["a"] == "q") & (table["x"] > 0), 4.0, 1.0)
@@ -256,7 +266,7 @@ def test_gains_and_losses_account_for_the_change_in_each_rate(search):
             "without the protected",
         ),
         ({"table": TABLE[:40]}, "30 rows of each class"),
-        ({"table": TABLE.assign(y=TABLE.index % 3)}, "3 classes"),
+        ({"table": TABLE.assign(y=TABLE.index % 3)}, "classes 0, 1, 2"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::fairtwin.FairtwinWarning")

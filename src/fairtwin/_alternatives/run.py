@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from pandas.api.types import is_numeric_dtype
 from sklearn.base import BaseEstimator, is_classifier
 
 from fairtwin import __version__
@@ -108,7 +109,9 @@ def alternatives(
     if isinstance(estimator, BaseEstimator):
         classifies = is_classifier(estimator)
     else:
-        classifies = favourable not in (None, *SIDES) or len(set(cells[adapter.outcome].dropna())) <= 2
+        outcome = cells[adapter.outcome]
+        amount = favourable in [*SIDES] or (favourable is None and is_numeric_dtype(outcome))
+        classifies = not amount or len(set(outcome.dropna())) <= 2
     model = (BlindClassifier if classifies else BlindRegressor)(
         adapter,
         estimator,

@@ -35,13 +35,10 @@ from fairtwin._prediction.members import (
 )
 from fairtwin._prediction.storage import write_predictor
 from fairtwin._prediction.targets import find_outcome, given_labels, usable_labels
-from fairtwin._stats.design import stratified_folds
 from fairtwin._table.frames import Frame, column_names, to_pandas
 from fairtwin._table.selection import without
 from fairtwin._table.weights import Resampled, checked_weights
 from fairtwin.metrics import parity_gap
-
-NO_FOLD = -1  # Of a row that is never held out.
 
 
 @dataclass(eq=False, repr=False)
@@ -234,14 +231,6 @@ class Predictor(BaseEstimator, ABC):
             for_rows(params, rows, len(labels)), lambda X, y: (self._select(X), self._validation_labels(X, y))
         )
         return rows, Lesson(self._select(frame).iloc[rows], real, weights, params)
-
-    def _folds(self, real: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-        """Deal the classes and the groups evenly. Every fold must leave each class a row to learn from."""
-        if count > len(real):
-            raise FairtwinError(f"cv={count} needs as many labelled rows, but n_samples={len(real)}.")
-        classes = np.searchsorted(self.classes_, real) if is_classifier(self) else np.zeros(len(real), int)
-        folds = stratified_folds(classes * (len(self.adapter_.groups_) + 1) + groups, count, 0)
-        return np.where(np.bincount(classes)[classes] == 1, NO_FOLD, folds)
 
     def _labels(self, table: pd.DataFrame, y: Any, params: Params) -> pd.Series:
         return given_labels(table, y, self._adapter().outcome)

@@ -59,7 +59,7 @@ class BlindPredictor(Predictor):
         self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None
     ) -> tuple[Search, Callable[[Part], Member]]:
         """Return the finished search, and what trains one of its parts on all rows."""
-        estimator, order = _seeded(self._estimator()), self._usable_rows(cohort, labels, weights)
+        estimator, (order, lots) = _seeded(self._estimator()), self._usable_rows(cohort, labels, weights)
         if self.encode == "auto" and _constrains_by_place(estimator):
             self._encodes = False
         cohort, weights = cohort.take(order), None if weights is None else weights[order]
@@ -67,9 +67,9 @@ class BlindPredictor(Predictor):
         _, lesson = self._lesson(table, labels.iloc[order], weights, {})
         real, rate = self._settle(lesson)
         clusters = Clusters.of(table, self.cluster, self.adapter_.id_column, groups)
-        folds = self._folds(lesson.labels, groups, FOLDS)
+        folds = (lots % FOLDS).astype(np.intp)
         if (units := clusters.sampling.clusters) is not None:
-            folds = folds[np.unique(units, return_index=True)[1]][units]
+            folds = pd.factorize(units)[0] % FOLDS
         self._columns, self._usual = self.features_, _commonest(table[self.features_])
 
         def taught(part: Part) -> Lesson:
@@ -89,33 +89,33 @@ class BlindPredictor(Predictor):
                     "graph's columns, without the protected ones and the outcome."
                 ) from error
 
-        @cache
-        def by_fold(part: Part) -> list[Member]:
-            its = taught(part)
-            return [trained(its.take(np.flatnonzero(folds != fold))) for fold in range(FOLDS)]
-
         def scored(part: Part) -> np.ndarray:
-            inputs, scores = taught(part).inputs, np.empty(len(folds))
-            for fold, member in enumerate(by_fold(Part() if part.way == "plain" else part)):
-                scores[folds == fold] = self._ask(member, inputs[folds == fold])
+            its, scores = taught(part), np.empty(len(folds))
+            for held in (folds == fold for fold in range(FOLDS)):
+                scores[held] = self._ask(trained(its.take(np.flatnonzero(~held))), its.inputs[held])
             return scores
 
         count, parity = len(self.adapter_.groups_), asks_plain_parity(cohort, self.features_)
         search = Search(scored, real, groups, weights, folds, clusters, rate, count, parity)
         self.families_ = [one for one in FAMILIES if self.families is None or one in as_list(self.families)]
-        search.run(self.families_, self.features_)
+        droppable = {
+            name: _bands(cohort, name) for name in self.features_ if name in self.adapter_.plan_.adapted
+        }
+        search.run(self.families_, droppable, len(self.features_) - 1)
         # Back in the table's order, the plain model is exactly the one that the user would train.
         return search, cache(lambda part: trained(taught(part).take(np.argsort(order))))
 
-    def _usable_rows(self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None) -> np.ndarray:
-        """The rows to search on, in an order of their own, so that the table's has no say."""
+    def _usable_rows(self, cohort: Cohort, labels: pd.Series, weights: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The rows to search on, in the order of a hash of each, which no other row or column order sways."""
         usable = usable_labels(self.adapter_, labels)[0] & (weights is None or weights > 0)
-        order = np.lexsort((pd.factorize(labels, sort=True)[0], cohort.people.keys))
+        cells = pd.Series(sum(map(pd.util.hash_array, cohort.values.values())))
+        lots = pd.util.hash_array(cells.to_numpy() + cells.groupby(cells).cumcount().to_numpy(np.uint64))
+        order = np.argsort(lots)
         order, columns = order[usable[order]], cohort.schema.columns
         # One mistyped amount would decide the whole search.
         strays = stray_inputs((cohort.values[n][order] for n in columns if not columns[n].levels), len(order))
         self.strays_ = sorted(order[strays].tolist())
-        return order[~strays]
+        return order[~strays], lots[order[~strays]]
 
     def _settle(self, lesson: Lesson) -> tuple[np.ndarray, float | None]:
         """Note which side is favourable. Return the outcomes turned that way, and the selection rate."""
@@ -125,7 +125,7 @@ class BlindPredictor(Predictor):
             self.favourable_ = rate and ("low", "high")[self._side]
             real = lesson.labels * (1.0 if self._side else -1.0)
         elif len(classes) > 2:
-            raise FairtwinError(f"The outcome has {len(classes)} classes. Recode it as favourable or not.")
+            raise FairtwinError(f"The outcome has the classes {listing(classes.tolist())}. Recode it to two.")
         else:
             self._side = favoured(classes, self.favourable, self.adapter_.outcome)
             self.favourable_ = classes.tolist()[self._side]
@@ -322,6 +322,14 @@ def _constrains_by_place(estimator: Any) -> bool:
         value for key, value in estimator.get_params().items() if "monoton" in key and "method" not in key
     )
     return any(isinstance(value, str | list | tuple | np.ndarray) for value in given)
+
+
+def _bands(cohort: Cohort, name: str) -> np.ndarray:
+    """Number a column's levels, or the tenths of its values."""
+    values = pd.Series(cohort.values[name])
+    if not cohort.schema.columns[name].levels:
+        values = np.ceil(10 * values.rank(pct=True))
+    return pd.factorize(values, use_na_sentinel=False)[0]
 
 
 def _commonest(table: pd.DataFrame) -> dict[str, Any]:

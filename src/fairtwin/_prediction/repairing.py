@@ -26,17 +26,19 @@ from fairtwin._limits import FIT_ROWS, MAX_DRAWS, SMALL_GROUP
 from fairtwin._options.option import Option, checked
 from fairtwin._options.shared import SELECTION_RATE, STRENGTH, THRESHOLD
 from fairtwin._prediction import deciding, repair
-from fairtwin._prediction.base import NO_FOLD, Predictor
+from fairtwin._prediction.base import Predictor
 from fairtwin._prediction.fitting import Params
 from fairtwin._prediction.members import Inputs, Member, Record
 from fairtwin._prediction.search import STRENGTHS
 from fairtwin._prediction.targets import given_labels, usable_labels
+from fairtwin._stats.design import stratified_folds
 from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.selection import without
 from fairtwin._table.weights import checked_weights, effective_rows
 from fairtwin.metrics import parity_gap, parity_ratio
 
 _PERSON_TWINS = 4_000_000  # The person repair learns its maps from a sample that has about this many.
+_NO_FOLD = -1  # Of a row that is never held out.
 _HELD_ROWS = 25_000  # Of a group. They give its ranks a standard error of 0.3 points at most.
 
 
@@ -87,9 +89,9 @@ class RepairedPredictor(Predictor):
         if absent := [name for group, name in enumerate(self.adapter_.groups_) if group not in cohort.groups]:
             raise FairtwinError(f"No row is in {listing(absent)}. The repair needs rows of every group.")
         self.shares_ = repair.group_shares(cohort, weights)
-        folds = np.full(len(labels), NO_FOLD)
+        folds = np.full(len(labels), _NO_FOLD)
         if isinstance(self.estimator, FrozenEstimator):
-            self._encodes, members = False, {NO_FOLD: Member(self.estimator, False)}
+            self._encodes, members = False, {_NO_FOLD: Member(self.estimator, False)}
             if is_classifier(self):
                 self._learn_labels(np.asarray(self.estimator.classes_))
         else:
@@ -100,10 +102,10 @@ class RepairedPredictor(Predictor):
                 folds[rows] = self._folds(lesson.labels, cohort.groups[rows], self.cv)
                 for fold in range(self._folds_needed(cohort.groups, weights, folds, self.cv)):
                     members[fold] = self._member().fit(lesson.take(np.flatnonzero(folds[rows] != fold)))
-            members[NO_FOLD] = self._member().fit(lesson)
+            members[_NO_FOLD] = self._member().fit(lesson)
         self._draws = int(self.n_draws) if self.guarantee == "person" else 0
         self._maps = self._learn_maps(cohort, weights, members, folds)
-        return [members[NO_FOLD]]
+        return [members[_NO_FOLD]]
 
     def strength_curve(
         self,
@@ -268,11 +270,19 @@ class RepairedPredictor(Predictor):
             )
         return features
 
+    def _folds(self, real: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+        """Deal the classes and the groups evenly. Every fold must leave each class a row to learn from."""
+        if count > len(real):
+            raise FairtwinError(f"cv={count} needs as many labelled rows, but n_samples={len(real)}.")
+        classes = np.searchsorted(self.classes_, real) if is_classifier(self) else np.zeros(len(real), int)
+        folds = stratified_folds(classes * (len(self.adapter_.groups_) + 1) + groups, count, 0)
+        return np.where(np.bincount(classes)[classes] == 1, _NO_FOLD, folds)
+
     def _folds_needed(
         self, groups: np.ndarray, weights: np.ndarray | None, folds: np.ndarray, cv: int
     ) -> int:
         """Where every group is large, some of the folds are as good a sample as all."""
-        if (folds == NO_FOLD).any():
+        if (folds == _NO_FOLD).any():
             return cv
         weights = np.ones(len(groups)) if weights is None else weights
         fewest = min(effective_rows(weights[groups == group]) for group in range(len(self.shares_)))

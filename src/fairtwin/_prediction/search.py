@@ -4,7 +4,7 @@ Every model is a sum of `Part`s with weights of zero or more, and each part is t
 sum keeps that estimator's monotone constraints. Scores are turned so that higher is better for the person.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -76,10 +76,10 @@ class Search:
         self._start, self._share = self._excess(plain), np.average(plain, weights=self.weights)
         self.tried = [Candidate("plain", {Part(): 1.0})]
 
-    def run(self, families: Sequence[str], features: Sequence[str]) -> None:
-        """Try each family, unless there is no gap to close."""
+    def run(self, families: Sequence[str], droppable: Mapping[str, np.ndarray], most: int) -> None:
+        """Try each family, if there is a gap to close. `droppable` has each feature's bands, as codes."""
         for family in families if self._start.any() else ():
-            for parts in self._dropping(features) if family == "dropping" else self._lifting(family):
+            for parts in self._dropping(droppable, most) if family == "dropping" else self._lifting(family):
                 self.tried += filter(None, [self._judged(family, parts)])
 
     def best(self, strength: float) -> Candidate:
@@ -148,11 +148,14 @@ class Search:
             family, parts, 1 - self._left(decided), np.average(errors**2, weights=self._choosing)
         )
 
-    def _dropping(self, features: Sequence[str]) -> Iterator[dict[Part, float]]:
-        """Drop ever more of the features that carry most of the gap when each is held still in turn."""
-        left = {name: self._left(self.decided(self.scored(Part(dropped=(name,))))) for name in features}
-        order = [name for name in sorted(sorted(features), key=left.__getitem__) if left[name] < 1]
-        for size in range(1, min(_MOST_DROPPED, len(order), len(features) - 1) + 1):
+    def _dropping(self, bands: Mapping[str, np.ndarray], most: int) -> Iterator[dict[Part, float]]:
+        """Drop ever more features, in order of the gap that each would give if it decided alone."""
+        decided, carried = self.decided(self.scored(Part())), {}
+        for name, codes in sorted(bands.items()):
+            alone = np.nan_to_num(group_means(decided, codes, self._choosing, codes.max() + 1))[codes]
+            carried[name] = self._gaps(alone) @ (np.sign(self._start) * self._sizes)
+        order = [name for name in sorted(carried, key=lambda name: -carried[name]) if carried[name] > 0]
+        for size in range(1, min(_MOST_DROPPED, len(order), most) + 1):
             yield {Part("dropping", dropped=tuple(order[:size])): 1.0}
 
     def _lifting(self, family: str) -> Iterator[dict[Part, float]]:
