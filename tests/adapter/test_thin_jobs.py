@@ -109,6 +109,18 @@ def test_no_order_or_spelling_decides_a_continuous_twin():
     assert first.to_numpy() == pytest.approx(second, rel=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_order_of_the_rows_decides_a_tied_twin(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"sex": rng.integers(2, size=9000), "age": rng.integers(20, 60, 9000)})
+    table["city"] = rng.random(9000) < 0.1
+    table["hours"] = rng.poisson(3 + table.sex + table.city * table.age / 6)
+    model = FairAdapter("{sex age city} -> hours", protected="sex", baseline=0)
+    twins = [model.fit(table.sample(frac=1, random_state=k)).transform(table).hours for k in range(4)]
+    assert (twins[0] != table.hours).mean() > 0.2
+    assert all(one.equals(twins[0]) for one in twins)
+
+
 def test_twenty_thousand_titles_may_be_an_input_but_not_adapted():
     table = firm(0, 60_000, 20_000)
     assert error(table, 0.05) < 0.004

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from scipy.stats import multivariate_normal as normal
 
 from fairtwin.learners._engine import kernels
 from fairtwin.learners._engine.base import first_regression, plain_fit, refined
@@ -213,6 +214,19 @@ def test_cut_points_give_the_wanted_shares(skew):
     below = np.interp(cuts - locations[:, None], GRID, noise.shares)
     assert cuts[[0, -1]].tolist() == [-FAR, FAR]
     assert np.average(below, 0, weights)[1:-1] == pytest.approx(wanted, abs=1e-3)
+
+
+def test_each_form_has_its_normal_posterior_and_its_bayes_factor():
+    rng, widths = np.random.default_rng(7), np.array([0.1, 2.0])
+    root, pull = rng.normal(size=(9, 6)), rng.normal(size=6)
+    forms, precision = rng.random((3, 2, 6)) * (rng.random((3, 1, 6)) < 0.7), root.T @ root
+    means, gains = kernels.fit_forms(forms, widths, precision, pull)
+    errors = np.linalg.inv(precision)
+    for f, w in np.ndindex(gains.shape):
+        centre, prior, found = forms[f, 0], np.diag(widths[w] * forms[f, 1]) ** 2, errors @ pull
+        plain = normal(centre, prior + errors).logpdf(found) - normal(cov=errors).logpdf(found)
+        assert gains[f, w] == pytest.approx(plain)
+        assert means[f, w] == pytest.approx(centre + prior @ np.linalg.solve(prior + errors, found - centre))
 
 
 def test_tables_are_counted_as_numpy_would():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -36,7 +37,7 @@ class Block:
     entries: np.ndarray = field(default_factory=lambda: np.ones(1))
     start: float = -np.inf  # A line's value where its number is zero, if the number starts near there.
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.ramps) or int(self.columns.max()) + 1
 
@@ -128,7 +129,8 @@ def products(
         terms = evaluate_terms(*terms_of(factors), X, start, left)
         sums += terms * (weighted * left) @ terms.T
         variances += np.square(terms, out=terms) * (weighted * left**2) @ terms.T
-    squares = (sums**2 / (variances + 1e-30)).reshape(len(lines), 2, len(lines), 2).transpose(0, 2, 1, 3)
+    squares = (sums**2 / (variances + 1e-30)).round(5)  # Forms that are equal must not be told apart by luck.
+    squares = squares.reshape(len(lines), 2, len(lines), 2).transpose(0, 2, 1, 3)
     best = squares.max(axis=(2, 3))
     sides = [
         (factors[2 * a + form // 2], factors[2 * b + form % 2])

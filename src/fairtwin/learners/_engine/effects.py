@@ -7,6 +7,7 @@ import numpy as np
 
 from fairtwin.learners._engine.blocks import Block
 from fairtwin.learners._engine.design import Design
+from fairtwin.learners._engine.kernels import fit_forms
 from fairtwin.learners._engine.regression import Regression, solve
 
 # How far an effect may vary with an input, in the variable's standard deviations, and the chance of each.
@@ -88,15 +89,7 @@ def _forms(design: Design, parents: np.ndarray, slopes: np.ndarray) -> np.ndarra
 
 def _averaged(forms: np.ndarray, precision: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, ...]:
     """Average over the forms and a constant. Return the mean, the prior variances and the forms' gain."""
-    means, gains = np.repeat(forms[:, :1], len(_WIDTHS), axis=1), np.zeros((len(forms), len(_WIDTHS)))
-    for f, (centre, form) in enumerate(forms):
-        used, left = np.flatnonzero(form), pull - precision @ centre
-        widths, identity = form[used], np.eye(len(used))
-        scaled, right = precision[used][:, used] * widths * widths[:, None], left[used] * widths
-        for w, width in enumerate(_WIDTHS):
-            mean, cost = solve(identity / width**2 + scaled, right)
-            means[f, w, used] += widths * mean
-            gains[f, w] = (centre @ (pull + left) + right @ mean) / 2 - cost - len(used) * np.log(width)
+    means, gains = fit_forms(forms, np.array([*_WIDTHS]), np.ascontiguousarray(precision), pull)
     gains += np.log(np.array([*_WIDTHS.values()]) / len(forms))
     gain = np.logaddexp.reduce(gains, axis=None)
     weights = np.exp(gains - gain) * chance(0.5, gain)

@@ -121,6 +121,39 @@ def swept_gram(
 
 
 @kernel
+def fit_forms(forms: Array, widths: Array, precision: Array, pull: Array) -> tuple[Array, Array]:
+    """Return the posterior mean and the log Bayes factor under each form, for each of some widths.
+
+    A form is the (2, copies) prior means and deviations. A copy without a deviation has the mean zero.
+    """
+    means, gains = np.zeros((len(forms), len(widths), len(pull))), np.zeros((len(forms), len(widths)))
+    for f in range(len(forms)):
+        centre, form = forms[f, 0], forms[f, 1]
+        used = np.nonzero(form)[0]
+        scaled, solution = np.empty((len(used), len(used))), np.empty(len(used))
+        for w in range(len(widths)):
+            for a in range(len(used)):
+                left, width = pull[used[a]], widths[w] * form[used[a]]
+                for b in range(len(used)):
+                    left -= precision[used[a], used[b]] * centre[used[b]]
+                    scaled[a, b] = precision[used[a], used[b]] * width * widths[w] * form[used[b]] + (a == b)
+                solution[a] = left * width
+                gains[f, w] += centre[used[a]] * (pull[used[a]] + left) / 2
+            root = np.linalg.cholesky(scaled)
+            for a in range(len(used)):
+                for b in range(a):
+                    solution[a] -= root[a, b] * solution[b]
+                solution[a] /= root[a, a]
+                gains[f, w] += solution[a] ** 2 / 2 - math.log(root[a, a])
+            for a in range(len(used) - 1, -1, -1):
+                solution[a] /= root[a, a]
+                for b in range(a):
+                    solution[b] -= root[a, b] * solution[a]
+                means[f, w, used[a]] = centre[used[a]] + widths[w] * form[used[a]] * solution[a]
+    return means, gains
+
+
+@kernel
 def ordinal_pulls(curves: Array, cuts: Array, indices: Array, locations: Array) -> Array:
     """Return the slope and the curvature of each row's log likelihood in its location: (2, n).
 
@@ -204,7 +237,7 @@ def rescale_and_count(
     Returns the observed and the expected counts, (2, size, padded K).
     """
     width = chances.shape[1]
-    counts = np.zeros((2, size, width), np.float32)
+    counts = np.zeros((2, size, width))
     for i in range(len(chances)):
         other, slot, total = factor_rows[i], slots[i], np.float32(0.0)
         for k in range(width):
@@ -215,4 +248,4 @@ def rescale_and_count(
             chances[i, k] *= scale
             counts[1, slot, k] += weight * chances[i, k]
         counts[0, slots[i], classes[i]] += weights[i]
-    return counts.astype(np.float64)
+    return counts

@@ -30,6 +30,11 @@ def solve(precision: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, float]:
     return solution, np.log(root.diagonal()).sum()
 
 
+def _inverse_root(precision: np.ndarray) -> np.ndarray:
+    """Return the triangle W for which W'W is the inverse of a positive definite matrix."""
+    return lapack.dtrtri(np.linalg.cholesky(precision).T)[0].T if precision.size else precision
+
+
 def _fade(z: float) -> float:
     return min(max(z / _DOUBT - 1, 0.0), 1.0) ** 2
 
@@ -79,7 +84,8 @@ class Regression:
             return min(learned * (1 if moves else 10), _FREE) if moves or block.kind == "hinges" else _FREE
 
         variances = np.repeat([1.0, *map(variance, design.shared)], [design.guards, *self._sizes])
-        self._free = self._gram[design.nuisance, design.nuisance] + np.diag(1 / variances)
+        self._whiten = _inverse_root(self._gram[design.nuisance, design.nuisance] + np.diag(1 / variances))
+        self._variances = variances
 
     def _means(self, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each job's level, and each cell's distance from that."""
@@ -100,23 +106,21 @@ class Regression:
     def residuals(self, response: np.ndarray) -> np.ndarray:
         """Return what the inputs leave of a response, with their levels unpenalised."""
         coefficients, nuisance = np.zeros(self.design.width), self.design.nuisance
-        coefficients[nuisance] = solve(self._free, self.moments(response)[nuisance])[0]
+        coefficients[nuisance] = self._whiten @ self.moments(response)[nuisance] @ self._whiten
         return self._within(response - self.design.values(coefficients, 0.0))
 
     def likelihood(self, moments: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the precision and the pull of some copies' coefficients."""
         rows, nuisance = self._gram[columns], self.design.nuisance
-        absorbed = solve(self._free, rows[:, nuisance].T)[0]
-        return rows[:, columns] - rows[:, nuisance] @ absorbed, moments[columns] - moments[
-            nuisance
-        ] @ absorbed
+        absorbed, explained = rows[:, nuisance] @ self._whiten.T, self._whiten @ moments[nuisance]
+        return rows[:, columns] - absorbed @ absorbed.T, moments[columns] - absorbed @ explained
 
     def unabsorbed(self) -> np.ndarray:
         """Return one less each row's leverage: its share of its levels, and an even part of the rest."""
         design, counts = self.design, self.design.problem.weights
         cells = self._taken / self._masses + (1 - self._taken) ** 2 / self._job_masses[design.job_of_cell]
         free = np.maximum(1 - self.weights / counts * cells[design.cells], 0.0)
-        spent = np.trace(solve(self._free, self._gram[design.nuisance, design.nuisance])[0])
+        spent = np.sum(1 - np.square(self._whiten).sum(axis=0) / self._variances)
         return free * max(1 - spent / (free @ counts + 1e-9), 0.1)
 
     def fit(self, response: np.ndarray, moments: np.ndarray, own: np.ndarray, priors: Priors) -> Fit:
@@ -148,7 +152,8 @@ class Regression:
         before = np.array(
             [priors.blocks.get(one, _USUAL * (1 if one.kind == "hinges" else 10)) for one in blocks]
         )
-        covariance = solve(gram + np.diag(np.repeat(1 / before, sizes)), np.eye(len(pull)))[0]
+        root = _inverse_root(gram + np.diag(np.repeat(1 / before, sizes)))
+        covariance = root.T @ root
         mean, known = covariance @ pull, sizes - np.add.reduceat(covariance.diagonal(), starts) / before
         variances = np.add.reduceat(mean**2, starts) / np.maximum(known, 1e-9)
         for block, start, variance, old in zip(blocks, starts, variances.tolist(), before, strict=True):
