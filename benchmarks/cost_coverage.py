@@ -1,6 +1,6 @@
 """How often the audit's 95% intervals hold the true cost, on a real payroll with a planted loss.
 
-    python -m benchmarks.cost_coverage [--repeats 50]
+    python -m benchmarks.cost_coverage [--repeats 200]
 
 It needs the yardstick and its tables beside the checkout.
 """
@@ -33,7 +33,7 @@ def measured(effect, rows, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=50)
+    parser.add_argument("--repeats", type=int, default=200)
     repeats, planted = parser.parse_args().repeats, yardstick("planted")
     pockets = planted.pockets("Department", 0.12)
     effects = {

@@ -166,6 +166,14 @@ def test_a_features_part_is_its_shapley_value(siblings):
     assert parts == approx({"a": 0, "u": (u - none + both - v) / 2, "v": (v - none + both - u) / 2})
 
 
+def test_a_part_that_is_too_weak_to_find_is_not_called_exactly_zero(siblings):
+    table = siblings.assign(a=["m", "f"] * 600)
+    part = next(one for one in scored(table, "u v")["model"]["features"] if one["variable"] == "u")[
+        "score_part"
+    ]
+    assert part["high"] - part["value"] > 1.7 * 3 * np.linalg.norm(table.groupby("a")["u"].sem())
+
+
 def test_a_model_that_ranks_its_batch_gets_no_parts(siblings):
     assert scored(siblings, "u v", lambda rows: 6 * rows["u"].rank(pct=True))["model"]["features"] is None
 

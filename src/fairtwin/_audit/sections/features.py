@@ -8,14 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from fairtwin._adaptation.cohort import STRATA, Cohort
 from fairtwin._adaptation.refitting import resampled
-from fairtwin._adaptation.walk import differs
 from fairtwin._audit.expected import stacked_twins
 from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError
-from fairtwin._stats.estimates import Estimate, Figure
+from fairtwin._stats.estimates import UPPER_TAIL, Estimate, Figure
 from fairtwin._stats.resampling import margin
 from fairtwin._table.frames import Frame
 from fairtwin._table.schema import Values
@@ -93,9 +93,7 @@ def _fit_margins(
     study: Study, people: np.ndarray, ranks: np.ndarray, names: list[str], judge: Judge
 ) -> np.ndarray:
     """Return what the error of the twins' fit adds to each interval. A fitted adapter is taken as given."""
-    if not study.fitted_here or not any(
-        differs(study.before[n], study.after[n]).any() for n in study.adapted
-    ):
+    if not study.fitted_here:
         return np.zeros((len(names), 2))
     people, draws = _afforded(people, _ANSWERS_FOR_A_REFIT // len(names))
     cohort, units = (
@@ -109,4 +107,10 @@ def _fit_margins(
         _steps(cohort, twins, names, judge) for twins in (stacked_twins(cohort, draws), *refits)
     )
     errors = [np.average((half - whole) * scale, axis=2, weights=study.weights[people]) for half in halves]
-    return margin(np.reshape(errors, (-1, len(names), 2)))
+    # Every fit may take a weak effect for none, and look exact. But a part is no surer than the groups' means
+    # of what the feature adds, whose spread shows when people swap their values.
+    swapped = {name: np.roll(cohort.values[name], name not in study.plan.protected)[None] for name in names}
+    sides = study.baseline_weights, study.other_weights
+    spread = _steps(cohort, swapped, names, judge).std(axis=2) / np.sqrt(2)
+    least = ndtri(UPPER_TAIL) * spread * np.sqrt(sum(1 / study.sampling.size(side) for side in sides))
+    return np.fmax(margin(np.reshape(errors, (-1, len(names), 2))), least)

@@ -140,15 +140,15 @@ def _streamed(analysis: Analysis, to: Any) -> Iterator[Pair]:
         _fit(analysis)
     waiting: deque[Chunk] = deque()
     batches = analysis.adapter.transform_batches(_frames(analysis.table.chunks(), waiting.append), to=to)
-    return _located(batches, waiting)
+    return _located(batches, waiting, analysis.table.source.place)
 
 
-def _located(batches: Iterator[pa.Table], waiting: deque[Chunk]) -> Iterator[Pair]:
+def _located(batches: Iterator[pa.Table], waiting: deque[Chunk], row: Callable[[int], str]) -> Iterator[Pair]:
     """Pair each chunk with its twins. The library's counts are of one chunk, so say which rows that is."""
     done, heard = 0, list[FairtwinWarning]()
 
     def place() -> str:
-        return f"In data rows {done + 1:,} to {done + len(waiting[0].frame):,}"
+        return f"From {row(done)} to {row(done + len(waiting[0].frame) - 1)}"
 
     while True:
         earlier = len(heard)
