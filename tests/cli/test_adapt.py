@@ -262,7 +262,10 @@ def test_late_chunks_can_widen_a_column_warn_once_or_fail(run, pay, monkeypatch)
         assert_same(pd.read_parquet("twins.parquet"), load("a.fairtwin").transform(new))
     new.loc[399, "sex"] = "Other"
     new.to_csv("new.csv", index=False)
-    assert "data row 400 (row 401 of the file): 1 row has" in run("apply a.fairtwin new.csv --out failed.csv", status=2).err
+    assert (
+        "data row 400 (row 401 of the file): 1 row has"
+        in run("apply a.fairtwin new.csv --out failed.csv", status=2).err
+    )
     assert [name for name in os.listdir() if name.startswith((".", "failed"))] == []
 
 

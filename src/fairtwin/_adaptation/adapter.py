@@ -64,14 +64,14 @@ class Adapter:
         `sample_weight` holds survey weights, or names their column.
         """
         if is_dask(X):
-            from fairtwin._adaptation.distributed import sample_for_fit
+            from fairtwin._adaptation.distributed import require_frame, sample_for_fit
 
             _require_columns_only(y, sample_weight)
             options = Options(self.get_params(deep=False))
+            require_frame(X)
             whole = "all rows"  # One stratum, for want of any other.
-            X = sample_for_fit(X.assign(**{whole: 0}), [*options.strata, whole], options.variables).drop(
-                columns=whole
-            )
+            sample = sample_for_fit(X.assign(**{whole: 0}), [*options.strata, whole], options.variables)
+            X = sample.drop(columns=whole)
         fit_cohort(self, X, y, sample_weight, held_out=False)
         return self
 

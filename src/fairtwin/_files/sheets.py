@@ -1,8 +1,10 @@
 """Write workbooks. Numbers stay numbers, and text stays text."""
 
 import datetime as dt
+import errno
 import io
 import math
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -107,10 +109,13 @@ def _workbook(path: Path) -> Iterator[Workbook]:
         with writing_to(tempfile.gettempdir()):  # openpyxl keeps each sheet there until the book is saved.
             yield book
             book.save(content)
-    except BaseException:
+    except BaseException as error:
         for sheet in book.worksheets:
             with suppress(Exception):  # Otherwise its half-finished writer complains when it is collected.
                 sheet.close()
+        # Where lxml is installed, openpyxl writes with it, and it gives the system's error by name.
+        if str(error).startswith("IO_E") and (code := getattr(errno, str(error)[3:], None)):
+            raise OSError(code, os.strerror(code), tempfile.gettempdir()) from None
         raise
     path.write_bytes(content.getbuffer())
 
