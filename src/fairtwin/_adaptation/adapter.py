@@ -28,7 +28,7 @@ from fairtwin._graph.graph import CausalGraph
 from fairtwin._table.frames import Frame, column_names, frame_like, is_dask
 from fairtwin._table.schema import Values
 from fairtwin._table.weights import Resampled, checked_weights
-from fairtwin._threads import thread_count
+from fairtwin._threads import serial_blas, thread_count
 
 Kind = TypeVar("Kind", bound="Adapter")
 
@@ -229,7 +229,8 @@ def fit_cohort(
     options = Options(adapter.get_params(deep=False))
     table = with_outcome(X, y, options.roles.outcome)
     weights, multipliers = Resampled.apart(sample_weight)
-    fitted, people, types = train(options, table, weights, held_out=held_out, multipliers=multipliers)
+    with serial_blas():
+        fitted, people, types = train(options, table, weights, held_out=held_out, multipliers=multipliers)
     adapter._adopt(replace(fitted, walk=fitted.walk.for_new_rows()), options.graph, column_names(X))
     return Cohort(fitted, table, people, types, options.threads)
 

@@ -30,7 +30,6 @@ from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.kinds import learn_column
 from fairtwin._table.schema import Schema, Values, find_groups, require_columns
 from fairtwin._table.weights import checked_weights
-from fairtwin._threads import serial_blas
 from fairtwin.learners._conditional import FOLDS
 
 _POOR_OVERLAP = 0.1
@@ -38,7 +37,6 @@ _MOST_NAMED = 20
 _FEW_IDS = 50
 
 
-@serial_blas()
 def train(
     options: Options,
     frame: Frame,
