@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from fairtwin._adaptation.possible import snapped, span_of
-from fairtwin._errors import FairtwinError, warn
+from fairtwin._errors import FairtwinError, place, warn
 from fairtwin._graph.conditioning import Step
 from fairtwin._graph.formula import Formula
 from fairtwin._table.columns import Column
@@ -25,6 +25,7 @@ def check_declared(
     schema: Schema,
     values: Values,
     counts: np.ndarray,
+    frame: object,
 ) -> None:
     """Refuse a declaration that the rows that count plainly contradict, and warn if a few rows do."""
     for name, formula in (*derived.items(), *((None, ordering) for ordering in orderings)):
@@ -38,7 +39,7 @@ def check_declared(
         if (broken := broken & counts).any():
             message = (
                 f"{broken.sum():,} of {counts.sum():,} rows break {text!r}, "
-                f"the first being row {broken.argmax() + 1:,}."
+                f"the first being {place(frame, broken.argmax())}."
             )
             if broken[counts].mean() > 0.2:
                 raise FairtwinError(f"{message} Correct the declaration or the data.")

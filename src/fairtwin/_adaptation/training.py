@@ -64,7 +64,7 @@ def train(
     # Neither the rows nor their folds depend on the seed, which only places people within ties.
     draws = uniforms(people.keys[rows], people.occurrences[rows], np.array([salt(0, "fold")], np.uint64))
     people.folds[rows] = (draws[0] * FOLDS).astype(np.int64)
-    check_declared(options.roles.derived, options.orderings, schema, values, counts)
+    check_declared(options.roles.derived, options.orderings, schema, values, counts, frame)
     formulas = find_formulas(options.roles, schema, counted)
     roles = options.roles.reordered([*(name for name in order if name not in formulas), *formulas])
     steps = plan_steps(roles, SiblingScreen(roles, schema, counted) if options.joint else None)
