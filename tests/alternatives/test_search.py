@@ -158,6 +158,26 @@ def test_a_dropped_feature_is_not_needed_though_the_estimator_names_it():
     assert_allclose(model.predict_proba(NEW[["x", "r"]]), plain.predict_proba(NEW[["x", "r"]]), atol=1e-6)
 
 
+def test_a_dropped_date_is_saved(tmp_path):
+    table = TABLE[:600].assign(proxy=pd.Timestamp("2020-01-01") + pd.to_timedelta(TABLE["proxy"][:600], "D"))
+    model = search_of(
+        table, make_pipeline(StandardScaler(), LogisticRegression()), families=["dropping"]
+    ).model()
+    assert "proxy" in model.dropped_
+    model.save(tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict_proba(table), model.predict_proba(table))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "rate"),
+    [(RandomForestClassifier(30), 0.15), (HistGradientBoostingClassifier(max_iter=20), 0.985)],
+)
+def test_the_rate_holds_on_new_rows_for_a_model_that_overfits_or_has_few_scores(estimator, rate):
+    table, new = (one.assign(x=one["x"] > 0) for one in (TABLE[:1500], NEW[:5000]))
+    model = search_of(table, estimator, selection_rate=rate, families=["dropping"]).model(1)
+    assert chosen(model, new).mean() == pytest.approx(rate, abs=0.04)
+
+
 def test_a_model_is_served_saved_and_refitted_like_any_other(search, tmp_path, as_frame):
     model, rows = search.model(0.8), NEW[FEATURES][:50]
     expected = model.predict_proba(rows)

@@ -1,7 +1,7 @@
 """Classifiers and regressors that use the group in training only."""
 
+import io
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -30,6 +30,7 @@ from fairtwin._stats.clusters import Clusters
 from fairtwin._stats.strays import stray_inputs
 from fairtwin._table.frames import Frame, to_pandas
 
+_Final = Callable[[Part], tuple[Member, np.ndarray]]  # Trains a part on all rows, and scores them.
 _FEWEST = 10 * FOLDS  # Rows of each class.
 _TILT = 20.0  # The most by which reweighing multiplies or divides a weight.
 
@@ -55,9 +56,7 @@ class BlindPredictor(Predictor):
             warn(f"The search leaves out {place(None, row)}, which has an amount far from all others.")
         return self._adopt(search, search.best(self.strength), trained)
 
-    def _search(
-        self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None
-    ) -> tuple[Search, Callable[[Part], Member]]:
+    def _search(self, cohort: Cohort, labels: pd.Series, weights: np.ndarray | None) -> tuple[Search, _Final]:
         """Return the finished search, and what trains one of its parts on all rows."""
         estimator, (order, lots) = _seeded(self._estimator()), self._usable_rows(cohort, labels, weights)
         if self.encode == "auto" and _constrains_by_place(estimator):
@@ -95,6 +94,12 @@ class BlindPredictor(Predictor):
                 scores[held] = self._ask(trained(its.take(np.flatnonzero(~held))), its.inputs[held])
             return scores
 
+        @cache
+        def final(part: Part) -> tuple[Member, np.ndarray]:
+            # Back in the table's order, the plain model is exactly the one that the user would train.
+            member = trained((its := taught(part)).take(np.argsort(order)))
+            return member, self._ask(member, its.inputs)
+
         count, parity = len(self.adapter_.groups_), asks_plain_parity(cohort, self.features_)
         search = Search(scored, real, groups, weights, folds, clusters, rate, count, parity)
         self.families_ = [one for one in FAMILIES if self.families is None or one in as_list(self.families)]
@@ -102,8 +107,7 @@ class BlindPredictor(Predictor):
             name: _bands(cohort, name) for name in self.features_ if name in self.adapter_.plan_.adapted
         }
         search.run(self.families_, droppable, len(self.features_) - 1)
-        # Back in the table's order, the plain model is exactly the one that the user would train.
-        return search, cache(lambda part: trained(taught(part).take(np.argsort(order))))
+        return search, final
 
     def _usable_rows(self, cohort: Cohort, labels: pd.Series, weights: Any) -> tuple[np.ndarray, np.ndarray]:
         """The rows to search on, in the order of a hash of each, which no other row or column order sways."""
@@ -136,10 +140,10 @@ class BlindPredictor(Predictor):
             raise FairtwinError(f"The search needs {_FEWEST} rows {what}, and has {fewest}. Add rows.")
         return real, rate
 
-    def _adopt(self, search: Search, chosen: Candidate, trained: Callable[[Part], Member]) -> list[Member]:
+    def _adopt(self, search: Search, chosen: Candidate, trained: _Final) -> list[Member]:
         self.family_, self.closed_ = chosen.family, float(chosen.closed)
         self.dropped_ = [name for part in chosen.parts for name in part.dropped]
-        self._usual = {name: self._usual[name] for name in self.dropped_}
+        self._usual = self._usual[self.dropped_].reset_index(drop=True)
         self.features_ = [name for name in self._columns if name not in self.dropped_]
         self.feature_names_in_, self.n_features_in_ = np.array(self.features_, object), len(self.features_)
         self.weights_, self._offset = np.array([*chosen.parts.values()]), float(search.offset(chosen.parts))
@@ -147,11 +151,29 @@ class BlindPredictor(Predictor):
         if search.classifies and len(chosen.parts) > 1:  # Platt's scaling makes the sum a probability again.
             fit = LogisticRegression().fit(_log_odds(scores)[:, None], search.real, search.weights)
             self._line = [max(float(fit.coef_[0, 0]), 1e-3), float(fit.intercept_[0])]
-        self.threshold_ = search.rate and float(self._linked(search.cuts(scores).mean()))
-        return [trained(part) for part in chosen.parts]
+        members, seen = zip(*map(trained, chosen.parts), strict=True)
+        own = (self.weights_[:, None] * seen).sum(axis=0) + self._offset
+        self.threshold_ = search.rate and float(self._linked(search.final_cut(scores, own)))
+        return list(members)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_usual" in state:  # As Feather, since skops cannot store every kind of cell.
+            self._usual.to_feather(file := io.BytesIO())
+            state["_usual"] = file.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_usual" in state:
+            self._usual = pd.read_feather(io.BytesIO(state["_usual"]))
 
     def _keep(self, members: list[Member]) -> None:
         self._members, self.estimators_ = members, [member.estimator for member in members]
+
+    def _estimator(self) -> Any:
+        # The features say little of the group, so a correction that never stops learns it by heart.
+        return self._DEFAULT(early_stopping=True) if self.estimator is None else self.estimator
 
     def _check_options(self) -> None:
         if isinstance(self.estimator, FrozenEstimator):
@@ -181,10 +203,9 @@ class BlindPredictor(Predictor):
 
     def _held_still(self, X: Frame | Record, dropped: Sequence[str]) -> Inputs:
         """A dropped feature stays as a constant, since the estimator may know its name or place."""
-        cells = {name: self._usual[name] for name in dropped}
         if isinstance(X, Mapping):
-            return self._select({**X, **cells}, self._columns)
-        still = {name: cell.array.repeat(len(X)) for name, cell in self._one_row(cells, dropped).items()}
+            return self._select({**X, **{name: self._usual[name].iloc[0] for name in dropped}}, self._columns)
+        still = {name: self._usual[name].array.repeat(len(X)) for name in dropped}
         return self._select(to_pandas(X).assign(**still), self._columns)
 
     def _ask(self, member: Member, inputs: Inputs) -> np.ndarray:
@@ -290,7 +311,8 @@ def searched(
     search, trained = model._search(*model._read(table, None, sample_weight, {}))
 
     def at(strength: float) -> BlindPredictor:
-        fitted = copy(model).set_params(strength=strength)
+        fitted = object.__new__(type(model))
+        fitted.__dict__.update(model.__dict__, strength=strength)
         fitted._check_options()
         fitted._keep(fitted._adopt(search, search.best(strength), trained))
         return fitted
@@ -332,8 +354,11 @@ def _bands(cohort: Cohort, name: str) -> np.ndarray:
     return pd.factorize(values, use_na_sentinel=False)[0]
 
 
-def _commonest(table: pd.DataFrame) -> dict[str, Any]:
-    return {name: [*cells.value_counts().index[:1].tolist(), None][0] for name, cells in table.items()}
+def _commonest(table: pd.DataFrame) -> pd.DataFrame:
+    """Return one row, with each column's commonest cell in its own dtype."""
+    codes = {name: pd.factorize(cells)[0] for name, cells in table.items()}
+    places = {name: np.argmax((one >= 0) * np.bincount(one + 1)[one + 1]) for name, one in codes.items()}
+    return pd.DataFrame({name: table[name].array[at : at + 1].copy() for name, at in places.items()})
 
 
 def _log_odds(chances: np.ndarray) -> np.ndarray:

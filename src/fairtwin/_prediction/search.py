@@ -23,6 +23,7 @@ STRENGTHS = tuple(tenths / 10 for tenths in range(11))
 _NEARLY = 0.02  # Of the gap. Decisions move in steps, so a target is met only to within this.
 _MOST_SHARE = 0.99  # That a step can give its parts. The plain model then has no say left.
 _MOST_DROPPED = 3
+_OVERFIT = 0.05  # A rise in the scores' correlation with the outcome, from held-out rows to training rows.
 _ROUNDS = 8  # Of steps toward one strength. Two groups need only one.
 
 
@@ -110,6 +111,16 @@ class Search:
             [cut_at(scores[rows], its, self.rate) for rows, its in zip(self._held, weights, strict=True)]
         )
 
+    def final_cut(self, scores: np.ndarray, seen: np.ndarray) -> float:
+        """Return the cut for a model that was trained on all rows, from its out-of-fold and its own scores.
+
+        Its own have its ties and its scale. But if it overfits, they are spread as no new rows' would be.
+        """
+        assert self.rate is not None
+        fits = [np.mean((one - one.mean()) * self.real) / (one.std() or 1) for one in (scores, seen)]
+        overfits = fits[1] - fits[0] > _OVERFIT * self.real.std()
+        return float(self.cuts(scores).mean()) if overfits else cut_at(seen, self.weights, self.rate)
+
     def decided(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.rate is None else (scores >= self.cuts(scores)[self.folds]) * 1.0
 
@@ -137,12 +148,10 @@ class Search:
     def _judged(self, family: str, parts: dict[Part, float]) -> Candidate | None:
         """None if ties keep the model from the selection rate: to select everybody closes any gap."""
         decided = self.decided(scores := self.scores(parts))
-        if (
-            self.rate
-            and abs(np.average(decided, weights=self.weights) - self.rate)
-            > abs(self._share - self.rate) + _NEARLY
-        ):
-            return None
+        if self.rate:
+            allowed = abs(self._share - self.rate) + min(self.rate, 1 - self.rate, 0.2) / 10
+            if abs(np.average(decided, weights=self.weights) - self.rate) > allowed:
+                return None
         errors = (decided if self.classifies else scores) - self.real
         return Candidate(
             family, parts, 1 - self._left(decided), np.average(errors**2, weights=self._choosing)
