@@ -210,7 +210,7 @@ def write_applicants(path, rows):
     return {"flags": [word for pair in flags.items() for word in pair]}
 
 
-def write_payroll(path, rows):
+def write_payroll(path, rows, entities):
     """Write the real payroll, or `rows` people like its own, and return the flags of its pay study."""
     table = pd.read_csv(YARDSTICK.parent / "data" / "payroll.csv.gz")
     flags = "--protected Gender --baseline M --pay Base_Salary --category Grade --factors Department"
@@ -220,7 +220,9 @@ def write_payroll(path, rows):
         table = table.sample(rows, replace=True, random_state=0)
         table["Tenure"] = rng.uniform(0, 30, rows).round(1)
         table["Base_Salary"] *= np.exp(0.003 * table["Tenure"] + rng.normal(0, 0.02, rows))
-        flags += " --factors Tenure"
+        table["Base_Salary"] *= np.where(table["Gender"] == "F", 0.96, 1)
+        table["Company"] = rng.integers(entities, size=rows)
+        flags += " --factors Tenure" + " --entity Company" * (entities > 1)
     table.round(2).to_csv(path, index=False)
     return {"flags": flags.split(), "rows": len(table)}
 

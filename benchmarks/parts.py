@@ -180,14 +180,14 @@ def files(scale):
 def pay():
     """`fairtwin pay` as a whole process, from a CSV file to the page, the workbook and a CSV file of raises.
     The payroll is Montgomery County's, with two parts of variable pay. The larger one is drawn from it, with
-    a tenure added. The baseline is Python importing the libraries that fitting needs."""
+    a tenure added, as one entity or as ten. The baseline is Python importing what fitting needs."""
     imports = python("-c", "import numba, pandas, sklearn.base")
-    yield "Employees", "Time", "Peak memory", "Processor time", "Processor time / baseline's"
-    for rows in (None, 100_000):
+    yield "Employees", "Entities", "Time", "Peak memory", "Processor time", "Processor time / baseline's"
+    for rows, entities in ((None, 1), (100_000, 1), (100_000, 10)):
         with TemporaryDirectory() as folder:
-            made = job("write_payroll", table := Path(folder, "payroll.csv"), rows)
+            made = job("write_payroll", table := Path(folder, "payroll.csv"), rows, entities)
             files = {"out": "html", "excel": "xlsx", "raises": "csv"}
             outputs = [f"--{flag}={Path(folder, f'study.{ending}')}" for flag, ending in files.items()]
             result = python("-m", "fairtwin", "pay", table, *made["flags"], *outputs)
             work, ratio = result.processor_seconds, result.processor_seconds / imports.processor_seconds
-            yield f"{made['rows']:,}", *cost(result._asdict()), duration(work), f"{ratio:.1f}"
+            yield f"{made['rows']:,}", str(entities), *cost(result._asdict()), duration(work), f"{ratio:.1f}"

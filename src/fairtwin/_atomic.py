@@ -20,7 +20,8 @@ _NO_ACCESS_LISTS = (1, 50)  # ERROR_INVALID_FUNCTION and ERROR_NOT_SUPPORTED, fr
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path beside `path`, which replaces it only if the block succeeds.
 
-    A symbolic link is followed, and a file that is replaced hands on its access rights.
+    A symbolic link is followed, and a file that is replaced hands on its access rights. The block may make
+    a folder instead, which replaces only an empty one.
     """
     final = Path(os.path.realpath(path))
     if final.exists() and not (final.is_file() or final.is_dir()):  # A device or a pipe must stay one.
@@ -35,13 +36,15 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield scratch
             if final.is_file():
                 _hand_on_access(final, scratch)
+            elif final.is_dir() and scratch.is_dir():  # Windows would not replace even an empty folder.
+                final.rmdir()
             scratch.replace(final)
     except OSError as error:
         if error.filename in (scratch, str(scratch)):  # The user knows nothing of the scratch file.
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
     finally:
-        scratch.unlink(missing_ok=True)
+        shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink(missing_ok=True)
 
 
 @contextmanager

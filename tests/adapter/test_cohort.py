@@ -1,3 +1,5 @@
+from operator import itemgetter
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from fairtwin import FairtwinWarning
 from fairtwin._adaptation.adapter import encoded, fit_cohort, read_cohort
+from fairtwin._adaptation.cohort import STRATA, over_draws
 from fairtwin._adaptation.strata import stratified_draws
 
 
@@ -23,14 +26,11 @@ def test_training_rows_are_ranked_out_of_sample_even_when_taken_apart(staff_adap
     assert_frame_equal(cohort.take(rows).twin_frame(), staff_adapter().fit_transform(train).iloc[rows])
 
 
-def test_an_unseen_level_is_kept_and_has_no_mean(fitted, new):
+def test_an_unseen_level_is_kept(fitted, new):
     table = new[:50].assign(grade="unheard of")
     with pytest.warns(FairtwinWarning, match="not seen at fit"):
         cohort = read_cohort(fitted, table)
     assert set(cohort.decode(next(cohort.stratified_twins()))["grade"]) == {"unheard of"}
-    grade = cohort.expected_twins()["grade"]
-    assert np.isnan(grade.mean).all()
-    assert not grade.changed.any()
 
 
 def test_stratified_draws_cover_each_part_once_and_are_hardly_correlated():
@@ -40,40 +40,30 @@ def test_stratified_draws_cover_each_part_once_and_are_hardly_correlated():
     assert np.abs(np.corrcoef(draws) - np.eye(8)).max() < 0.2
 
 
+def expected(cohort, name):
+    return over_draws(cohort, itemgetter(name), STRATA)
+
+
 def test_expected_twins_ignore_the_id_and_the_other_rows(fitted_with_id, new):
-    whole = read_cohort(fitted_with_id, new).expected_twins()
-    again = read_cohort(fitted_with_id, new[:40].assign(id=np.arange(40))).expected_twins()
-    for name, expected in whole.items():
-        assert_array_equal(np.array(expected)[:, :40], again[name])
+    whole, again = (read_cohort(fitted_with_id, rows) for rows in (new, new[:40].assign(id=np.arange(40))))
+    assert_array_equal(expected(whole, "pay")[:40], expected(again, "pay"))
 
 
-def test_expected_twins_summarise_the_stratified_ones_and_match_many_random_draws(fitted, new):
+def test_expected_twins_match_many_random_draws(fitted, new):
     cohort = read_cohort(fitted, new[:300])
-    expected, fixed = cohort.expected_twins(), list(cohort.stratified_twins())
-    random = [cohort.twins(draw=draw) for draw in range(200)]
+    random, own = [cohort.twins(draw=draw) for draw in range(200)], cohort.groups == 0
     for name in ("years", "grade", "remote", "hours", "pay"):
-        values = np.array([twins[name] for twins in fixed])
-        assert_allclose(expected[name].mean, values.mean(axis=0))
-        assert_allclose(expected[name].spread, values.std(axis=0), atol=1e-8)
-        errors = expected[name].mean - np.mean([twins[name] for twins in random], axis=0)
+        errors = expected(cohort, name) - np.mean([twins[name] for twins in random], axis=0)
         assert np.abs(errors).mean() < 0.03 * cohort.values[name].std()
-    assert np.isnan(expected["job"].mean).all()
-    own = cohort.groups == 0
-    assert_array_equal(expected["pay"].mean[own], cohort.values["pay"][own])
-    assert not expected["pay"].spread[own].any()
+    assert_array_equal(expected(cohort, "pay")[own], cohort.values["pay"][own])
 
 
 def test_the_expected_twin_of_a_binary_variable_is_its_known_chance(adapter):
     """A fifth of one group and three fifths of the baseline have a one, so half of the zeros must rise."""
     table = pd.DataFrame({"A": np.repeat([0, 1], 5000), "x": [1, 1, 1, 0, 0] * 1000 + [1, 0, 0, 0, 0] * 1000})
-    mean, spread, changed = fit_cohort(adapter("A -> x"), table).expected_twins()["x"]
-    rising = (table["A"] == 1) & (table["x"] == 0)
-    assert_allclose([mean[rising], spread[rising], changed[rising]], 0.5, atol=0.04)
+    mean, rising = expected(fit_cohort(adapter("A -> x"), table), "x"), (table["A"] == 1) & (table["x"] == 0)
+    assert_allclose(mean[rising], 0.5, atol=0.04)
     assert_array_equal(mean[~rising], table["x"][~rising])
-
-
-def test_no_rows_have_no_expected_twins(fitted, new):
-    assert read_cohort(fitted, new[:0]).expected_twins()["pay"].mean.shape == (0,)
 
 
 @pytest.mark.filterwarnings("error::fairtwin.FairtwinWarning")

@@ -19,6 +19,7 @@ from fairtwin._app.work import columns, tasks
 from fairtwin._errors import FairtwinError, Phrase
 from fairtwin._options.commands import COMMANDS
 from fairtwin._options.shared import READING
+from fairtwin.datasets import make_payroll
 
 
 @pytest.fixture
@@ -76,6 +77,13 @@ def test_every_question_and_every_way_of_reading_is_an_option_with_a_label():
     assert [option.name for option in (*asked, *READING) if not (option.label and option.help)] == []
 
 
+def test_an_export_opens_with_its_totals_and_gets_men_and_an_id_that_repeats(described):
+    export = make_payroll().replace({"sex": {"Male": "Mann", "Female": "Frau"}})
+    export = export.drop(export.index[export.sex == "Mann"][100:])
+    answers = Sheet("pay", {}, described(export)).answers
+    assert (answers["baseline"], answers["id_column"]) == ("Mann", "id")
+
+
 def test_a_suggestion_is_marked_until_it_is_changed_and_a_blank_stays_blank(described, payroll):
     table, stored = described(payroll.assign(bonus=payroll.age, hours=40, fte=1)), {}
     sheet = Sheet("pay", stored, table)
@@ -86,10 +94,10 @@ def test_a_suggestion_is_marked_until_it_is_changed_and_a_blank_stays_blank(desc
         "variable_pay": ["bonus"],
         "category": "grade",
     }
-    wanted |= {"factors": ["tenure"], "hours": "hours", "id_column": "id"}
+    wanted |= {"factors": ["tenure"], "hours": "hours", "fte": "fte", "id_column": "id"}
     assert sheet.options({}) == wanted
     assert sheet.suggested == wanted.keys()
-    sheet.store({"baseline": "Female", "category": None, "hours": "hours", "fte": "fte"})
+    sheet.store({"baseline": "Female", "category": None, "hours": None, "fte": "fte"})
     sheet = Sheet("pay", stored, table)
     assert [sheet.answers[name] for name in ("baseline", "category", "hours")] == ["Female", None, None]
     assert "baseline" not in sheet.suggested

@@ -5,7 +5,7 @@ import pytest
 from openpyxl import load_workbook
 
 from fairtwin import pay_study
-from fairtwin.datasets import make_pay
+from fairtwin.datasets import make_pay, make_payroll
 
 ROLES = "--protected sex --baseline Male --pay salary --category grade --factors department --id-column id"
 STUDY = f"pay pay.csv {ROLES}"
@@ -20,7 +20,7 @@ def test_the_command_writes_the_figures_of_the_call(run, pay, tmp_path):
     assert json.loads((tmp_path / "p.json").read_text()) == study.to_dict()
     assert (tmp_path / "p.html").read_text(encoding="utf-8") == study.to_html()
     assert pd.read_csv("r.csv")["raise"].tolist() == study.raises()["raise"].tolist()
-    assert "Statutory figures" in load_workbook("p.xlsx").sheetnames
+    assert "Categories" in load_workbook("p.xlsx").sheetnames
     assert str(study) in shown.out
 
 
@@ -65,7 +65,10 @@ def test_the_list_of_raises_keeps_the_files_marks_and_runs_no_formula(run, pay):
         (f"{ROLES} --excel p.csv", "--excel must end in .xlsx"),
         (f"{ROLES} --raises pay.csv", "would overwrite the input"),
         (f"{ROLES} --previous last.csv --raises last.csv", "would overwrite the input"),
-        (f"{ROLES} --hours age --fte tenure", "Give either --hours or --fte, not both"),
+        (f"{ROLES} --assessment a.pdf", "must end in .docx or .html"),
+        (f"{ROLES} --letters .", "not an empty folder"),
+        (f"{ROLES} --letters new --law uk", "set --law eu"),
+        (f"{ROLES} --letters new --exclude nobody", "--exclude names 'nobody'"),
         (f"{ROLES} --offer grade=Senior", "An offer needs a value for each"),
     ],
 )
@@ -84,3 +87,62 @@ def test_a_message_gives_the_row_as_the_file_has_it(run, pay, tmp_path):
 def test_the_demo_shows_a_pay_study(run, tmp_path):
     assert "The largest raises" in run("demo --pay --out demo.html").out
     assert "The statutory figures" in (tmp_path / "demo.html").read_text(encoding="utf-8")
+
+
+EXPORT = """
+protected = "sex"
+baseline = "Male"
+id_column = "id"
+[pay]
+law = "eu"
+pay = "salary"
+allowances = "car"
+overtime = "overtime"
+bonus = "bonus"
+hours = "hours"
+fte = "fte"
+full_time_hours = 1950
+months = "months"
+leave = "on_leave"
+entity = "company"
+currency = "currency"
+rates = { EUR = 1, PLN = 0.23 }
+category = "grade"
+factors = ["department", "tenure"]
+justifications = { "North / Junior" = "Night work" }
+"""
+
+
+def test_an_export_gives_the_same_figures_however_it_is_saved(run, tmp_path):
+    table, found = make_payroll(), []
+    (tmp_path / "pay.toml").write_text(EXPORT)
+    table.to_csv("plain.csv", index=False)
+    table.to_csv("german.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
+    table.assign(on_leave=table.on_leave == "yes").to_excel("book.xlsx", index=False, startrow=2)
+    for name in ("plain.csv", "german.csv", "book.xlsx"):
+        found.append(json.loads(run(f"pay {name} --options pay.toml --json -").out))
+    assert found[0] == found[1] == found[2]
+    assert found[0]["left_out"][0]["reason"] == "a row of totals"
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_the_documents_and_a_list_that_is_read_back(run, tmp_path, ending):
+    (tmp_path / "pay.toml").write_text(EXPORT)
+    make_payroll(200).to_csv("pay.csv", index=False)
+    study = "pay pay.csv --options pay.toml --json -"
+    first = run(
+        f"{study} --target 3 --raises r.{ending} --cases c.{ending} --letters out --assessment a.html"
+    )
+    plans = [json.loads(shown.out)["raises"] for shown in (first, run(f"{study} --edited r.{ending}"))]
+    assert plans[0]["cost"] == plans[1]["cost"] > 0
+    assert plans[0]["after"] == plans[1]["after"]
+    assert len(list((tmp_path / "out").iterdir())) == 200
+    assert "Night work" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_categories_from_a_file_of_points(run, pay):
+    jobs = {"grade": ["Junior", "Associate", "Senior", "Lead"], "skills": [1, 2, 8, 9], "effort": 5}
+    pd.DataFrame(jobs).to_excel("points.xlsx", index=False)
+    flags = "--job grade --job-points points.xlsx --job-weights skills=3 --job-weights effort=1 --job-bands 2"
+    found = json.loads(run(f"{STUDY.replace('--category grade', flags)} --json -").out)
+    assert list(found["groups"]["Female"]["categories"]) == ["2 to 5 points", "5 to 8 points"]

@@ -3,14 +3,11 @@ import pandas as pd
 import pytest
 
 from fairtwin import pay_study
+from fairtwin._cli.commands.demo import PAYROLL_ROLES
+from fairtwin._errors import diverted
+from fairtwin.datasets import make_payroll
 
 ROLES = {"protected": "sex", "baseline": "M", "pay": "base", "category": "grade", "id_column": "id"}
-
-
-@pytest.fixture
-def few_refits(monkeypatch):
-    """For tests that read no interval of twins."""
-    monkeypatch.setattr("fairtwin._adaptation.refitting._REFITS", (4, 4))
 
 
 @pytest.fixture(scope="session")
@@ -50,3 +47,19 @@ def pocket(staff, study_of):
     """A payroll whose women lose 10% in unit A alone, and its study."""
     table = staff(loss=0.1, units="A")
     return table, study_of(table)
+
+
+@pytest.fixture(scope="session")
+def export():
+    return make_payroll(900)
+
+
+@pytest.fixture(scope="session")
+def roles():
+    return PAYROLL_ROLES
+
+
+@pytest.fixture(scope="session")
+def european(export, roles):
+    with diverted():
+        return pay_study(export, **roles)

@@ -43,18 +43,50 @@ def scales():
     return pay_study(table, protected="sex", baseline="M", pay="base", category="grade", factors="unit")
 
 
-def test_the_regressions_misfit_is_named_as_the_difference(scales):
+def test_the_page_leads_with_the_twins_where_the_regression_misfits(scales):
     women = scales.to_dict()["groups"]["F"]
     assert women["adjusted_gap"]["low"] > 2
     assert women["twin_gap"]["value"] == approx(0, abs=0.5)
-    assert women["difference"]["formula"] == approx(women["adjusted_gap"]["value"], abs=0.5)
-    assert "even if everybody were paid as their twin" in scales.to_html()
+    assert "regression" not in str(scales)
+    assert "usual regression" in scales.to_html()
 
 
 def test_a_categorys_gap_is_explained_by_a_factor_that_matters_there_alone(scales):
     category = scales.to_dict()["groups"]["F"]["categories"]["a"]
     assert category["mean_gap"] > 10
-    assert category["unexplained"] == approx(0, abs=1)
+    assert category["unexplained_gap"]["value"] == approx(0, abs=1)
+    assert sum(category["factors"].values()) == approx(category["mean_gap"], abs=1)
+
+
+def test_a_categorys_interval_holds_its_own_loss_and_borrows_no_others(staff, study_of):
+    held = []
+    for seed in range(8):
+        table = staff(300, seed=seed)
+        table["base"] *= 1 - 0.08 * ((table.sex == "F") & (table.grade == 2))
+        for name, one in study_of(table).to_dict()["groups"]["F"]["categories"].items():
+            low, high = (one["unexplained_gap"][end] for end in ("low", "high"))
+            held += [low < 8 * (name == "2") < high < low + 12] if low is not None else []
+    assert np.mean(held) > 0.87
+
+
+def test_the_opening_denies_no_gap_that_a_category_shows_and_counts_only_mixed_ones(staff, study_of):
+    table = staff(600)
+    table.loc[:11, ["grade", "sex", "base"]] = [
+        [7, sex, pay] for sex, pay in (("M", 80_000), ("F", 64_000)) * 6
+    ]
+    table.loc[12:19, "grade"] = range(10, 18)
+    opening = str(study_of(table, factors=None))
+    assert "unexplained gap is in “7” (20.0%)" in opening
+    assert "small categories" not in opening
+
+
+def test_with_no_job_in_common_the_gap_cannot_be_measured(staff, study_of):
+    table = staff(300, loss=0.2).assign(grade=lambda t: t.sex + t.grade.astype(str))
+    study = study_of(table)
+    women = study.to_dict()["groups"]["F"]
+    assert (women["twin_gap"]["value"], women["compared_share"]) == (None, 0)
+    assert "cannot be measured: no job holds both groups" in str(study)
+    assert "rests on the 100.0%" in str(study_of(staff(300)))
 
 
 def test_each_of_several_groups_has_its_own_evidence(staff, study_of):

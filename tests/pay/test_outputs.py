@@ -81,7 +81,7 @@ def test_the_page_keeps_text_as_text_and_needs_no_other_file(awkward):
 def test_the_workbook_has_numbers_as_numbers_and_text_as_text(awkward, tmp_path):
     awkward.to_excel(tmp_path / "study.xlsx")
     book, women = load_workbook(tmp_path / "study.xlsx"), awkward.to_dict()["groups"]["F"]
-    assert [cell.value for cell in book["Statutory figures"][2]][:3] == [
+    assert [cell.value for cell in book["Gaps"][2]][:3] == [
         "F",
         "Mean gap",
         pytest.approx(women["mean_gap"]),
@@ -102,6 +102,22 @@ def test_the_smallest_payrolls_get_every_file(sexes, options, tmp_path):
     assert study.to_dict()["groups"]["F"]["mean_gap"] == pytest.approx(10)
     assert not re.search(r"\bnan\b", study.to_html() + study.to_json())
     assert study.raises()["raise"].sum() == pytest.approx(150 if sexes == "MF" * 15 else 0, abs=3)
+
+
+@pytest.mark.parametrize("groups", [["GENDER"], ["GENDER", "RACE"]])
+def test_thin_jobs_with_their_groups_shuffled_seldom_get_raises(shared_data, groups):
+    table = pd.read_csv(shared_data / "houston.csv.gz").dropna(
+        subset=["RACE", "BASE_SALARY"], ignore_index=True
+    )
+    roles = {"pay": "BASE_SALARY", "category": "POSITION_TITLE", "factors": "DEPARTMENT"}
+    jobs, plans = table.sort_values("POSITION_TITLE").index, 0
+    for seed in range(5):
+        table.loc[jobs, groups] = (
+            table.sample(frac=1, random_state=seed).sort_values("POSITION_TITLE")[groups].to_numpy()
+        )
+        study = pay_study(table, protected=groups, baseline=("Male", "White")[: len(groups)], **roles)
+        plans += study.to_dict()["raises"]["people"] > 0
+    assert plans <= 1
 
 
 def test_the_real_payroll_with_its_sexes_shuffled_gets_no_raises(shared_data):

@@ -8,13 +8,11 @@ import pytest
 
 from fairtwin import FairtwinError, FairtwinWarning
 
-pytestmark = pytest.mark.usefixtures("few_refits")
-
 
 def test_people_who_cannot_be_compared_are_counted_and_listed(staff, study_of, as_frame):
     table = staff(100).assign(hours=40.0)
     table.loc[3, "base"], table.loc[4, "base"], table.loc[5, "hours"], table.loc[6, "sex"] = None, 0, 0, None
-    with pytest.warns(FairtwinWarning, match="Left out of every figure: 4 people"):
+    with pytest.warns(FairtwinWarning, match="Left out: 4 rows"):
         study = study_of(as_frame(table), hours="hours")
     found = study.to_dict()
     reasons = {3: "no pay", 4: "no pay", 5: "no hours", 6: "no group"}
@@ -113,7 +111,7 @@ def test_one_long_title_takes_no_memory_for_each_row(staff, study_of):
 def test_a_tiny_group_has_figures_but_no_raises(staff, study_of):
     table = staff(200, loss=0.1)
     table.loc[:5, "sex"] = "X"
-    with pytest.warns(FairtwinWarning, match="No twins and no raises for X"):
+    with pytest.warns(FairtwinWarning, match="No twins for X"):
         study = study_of(table)
     assert study.to_dict()["groups"]["X"]["mean_gap"] is not None
     assert set(table.sex[study.raises()["raise"] > 0]) == {"F"}

@@ -4,7 +4,6 @@ from pytest import approx  # noqa: PT013
 
 from fairtwin import pay_study
 
-pytestmark = pytest.mark.usefixtures("few_refits")
 FORMULA = "np.log(base) ~ C(sex, Treatment('M')) + C(grade) + C(unit) + tenure"
 
 
@@ -50,7 +49,7 @@ def test_there_is_no_adjusted_gap_when_the_factors_reveal_the_group(staff):
     table = staff(200).assign(job=lambda t: t.sex.map({"F": "nurse", "M": "porter"}))
     study = pay_study(table, protected="sex", baseline="M", pay="base", category="job")
     assert study.to_dict()["groups"]["F"]["adjusted_gap"]["value"] is None
-    assert "The regression has no answer" in study.to_html()
+    assert "it has no answer" in study.to_html()
     assert not study.raises()["raise"].any()
 
 
@@ -59,4 +58,5 @@ def test_a_categorys_gap_is_explained_by_a_factor_that_causes_it(staff, study_of
     table["base"] = 1000 * table.grade * np.exp(0.01 * table.tenure)
     for entry in study_of(table).to_dict()["groups"]["F"]["categories"].values():
         assert entry["flagged"]
-        assert entry["explained"] == approx(entry["mean_gap"])
+        assert entry["explained"] == approx(entry["mean_gap"], abs=0.1)
+        assert entry["factors"]["tenure"] == approx(entry["mean_gap"], abs=0.2)

@@ -41,9 +41,14 @@ def test_the_cost_of_the_remedy(both):
     )  # Ids place people within ties, in the audit alone.
 
 
+def test_a_learner_with_no_posterior_finds_a_cost_only_where_there_is_a_gap(both):
+    table, _, _, is_gap = both
+    assert (audit(adapter().set_params(learner="linear"), table).to_dict()["pay"]["cost"] > 0) == is_gap
+
+
 def test_the_comparators(both):
     table, study, _, _ = both
-    fitted, people = adapter().fit(table), study.raises().query("comparators >= 10")
+    fitted, people = adapter().fit(table), study.raises().query("comparators >= 10 and group == 'Female'")
     for person in people.head(5).itertuples():
         similar = explain(fitted, table, id=person.id).attrs["similar"]
         assert ", ".join(str(one["id"]) for one in similar) == person.nearest_comparators

@@ -4,9 +4,9 @@
 with 0 for the baseline; `schema.target` finds it from a label.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -22,20 +22,10 @@ from fairtwin._table.writing import Change, with_changes
 
 STRATA = 32  # One variable's chance of changing is then found to within 1/64.
 _ROWS_IN_A_WALK = 20_000  # Fewer rows take several draws in one walk, to share its fixed cost.
+_MANY_PEOPLE = 5_000  # Outside the baseline. More of them get half the draws.
 
+Measure = Callable[[Values], np.ndarray]  # Figures of people or of their twins, with a person in each column.
 Changes = Mapping[str, tuple[np.ndarray, np.ndarray]]  # For each column, some rows and their new values.
-
-
-class Expected(NamedTuple):
-    """One column of each person's twin, over the fixed draws.
-
-    The mean and the spread cover the draws in which the twin has a finite value, and are NaN if none does.
-    For ordered levels they are in positions. A nominal column of over two levels has neither.
-    """
-
-    mean: np.ndarray
-    spread: np.ndarray  # The standard deviation.
-    changed: np.ndarray  # The share of the draws in which the twin differs from the person.
 
 
 @dataclass(frozen=True)
@@ -102,29 +92,6 @@ class Cohort:
             for start in np.arange(len(strata)) * size:
                 yield {name: column[start : start + size] for name, column in twins.items()}
 
-    def expected_twins(self, world: int = 0, count: int = STRATA) -> dict[str, Expected]:
-        """Summarise `stratified_twins` for each adapted column."""
-        names = [name for name in self.fitted.walk.adapted if name in self.values]
-        sums = {name: np.zeros((4, len(self.groups))) for name in names}
-        for twins in self.stratified_twins(world, count):
-            for name, (seen, mean, squares, changed) in sums.items():
-                column, twin = self.schema.columns[name], twins[name]
-                changed += differs(self.values[name], twin)
-                known = (
-                    np.isfinite(twin) if column.levels is None else (twin >= 0) & (column.cardinality <= 2)
-                )
-                # Welford's update, which leaves a twin that never varies exact, with a spread of zero.
-                seen += known
-                step = np.where(known, twin - mean, 0)
-                mean += step / np.maximum(seen, 1)
-                squares += step * np.where(known, twin - mean, 0)
-        return {
-            name: Expected(
-                np.where(seen, mean, np.nan), np.sqrt(squares / np.where(seen, seen, np.nan)), changed / count
-            )
-            for name, (seen, mean, squares, changed) in sums.items()
-        }
-
     def decode(self, twins: Values) -> Frame:
         """Return the frame with these twins in place of its people, for a model that takes a table."""
         rows = {name: np.flatnonzero(differs(self.values[name], twin)) for name, twin in twins.items()}
@@ -155,6 +122,24 @@ class Cohort:
                 order = (column.levels or ()) if column.kind == "ordered" else ()
                 written[name] = Change(rows, cells, indices[: len(rows)], self.types[name], order)
         return with_changes(self.frame, written, self.threads)
+
+
+def draw_count(cohort: Cohort) -> int:
+    """Return the number of draws to average these people's twins over."""
+    first, second = cohort.twins(), cohort.twins(draw=1)
+    if not any(differs(first[name], second[name]).any() for name in first):
+        return 1
+    return STRATA // 2 if np.count_nonzero(cohort.groups > 0) > _MANY_PEOPLE else STRATA
+
+
+def over_draws(cohort: Cohort, measure: Measure, count: int, world: int = 0) -> np.ndarray:
+    """Return the mean of each finite figure, by a running mean that leaves exact whatever never varies."""
+    means: Any = 0.0
+    counts: Any = 0
+    for found in map(measure, cohort.stratified_twins(world, count)):
+        counts = counts + (known := np.isfinite(found))
+        means = means + np.where(known, found - means, 0) / np.maximum(counts, 1)
+    return np.where(counts, means, np.nan)
 
 
 def _changed(values: Values, changes: Changes) -> Values:

@@ -10,11 +10,12 @@ from fairtwin._app.suggestions import suggest
 from fairtwin._app.wording import CONTROLS, in_plain_words
 from fairtwin._cli.guesses import likely_tiers
 from fairtwin._errors import FairtwinError
-from fairtwin._options.commands import COMMANDS, PLAN
+from fairtwin._options import commands
+from fairtwin._options.commands import COMMANDS
 from fairtwin._options.option import Option, as_list
 from fairtwin._reports.wording import joined, quoted
 
-LIMITS = tuple(option.name for option in PLAN)  # Set beside the result, which they do not outdate.
+LIMITS = tuple(option.name for option in commands.LIMITS)  # Set beside the result, which they do not outdate.
 _ORDER = ("tiers", "graph", "resolving")
 _ONE_EACH = ("protected", "outcome", "pay", "selected", "scores", "category", "id_column", "sample_weight")
 _OUTSIDE_THE_GRAPH = ("id_column", "scores", "sample_weight", "cluster")

@@ -12,7 +12,7 @@ from fairtwin._app.jobs import JOBS
 from fairtwin._app.steps import go, page
 from fairtwin._app.study import Result, Study
 from fairtwin._app.wording import Problem
-from fairtwin._options.commands import COMMANDS, PLAN
+from fairtwin._options.commands import COMMANDS, LIMITS
 
 _TABS = {"changes": "What changed", "person": "One person"}  # The others are called by their names.
 _TWINS = {
@@ -69,8 +69,8 @@ def _result() -> Result:
 @blueprint.post("/raises")
 def raises() -> Response:
     study, result = g.study, _result()
-    limits, result.problems = dict.fromkeys(option.name for option in PLAN), {}
-    for option in PLAN:
+    limits, result.problems = dict.fromkeys(option.name for option in LIMITS), {}
+    for option in LIMITS:
         asked = option.but(most=100) if option.most == 1 else option  # A share is typed in percent.
         if asked.accepts(value := as_number(request.form.get(option.name, "").strip())):
             limits[option.name] = value / (100 if option.most == 1 else 1)

@@ -7,9 +7,7 @@ from fairtwin._app.jobs import Answers, Overview, choices, subject
 from fairtwin._cli import guesses
 from fairtwin._cli.guesses import Column, likely_groups, likely_ids, likely_outcomes
 from fairtwin._options.option import Option
-from fairtwin._stats.sides import NO, UNWANTED, YES, more_is_better, wanted_level, words_of
-
-_USUAL_BASELINES = ("male", "m", "man", "men", "white", "caucasian")
+from fairtwin._stats.sides import MEN, NO, UNWANTED, YES, first_of, more_is_better, wanted_level, words_of
 
 
 def suggest(option: Option, columns: list[Column], answers: Answers, table: Overview) -> Any:
@@ -17,7 +15,7 @@ def suggest(option: Option, columns: list[Column], answers: Answers, table: Over
     match option.name:
         case "baseline":
             levels = list(choices(option, answers, table))
-            return _first([*(level for level in levels if level.casefold() in _USUAL_BASELINES), *levels])
+            return first_of(("white", "caucasian", *MEN), levels) or _first(levels)
         case "favourable" | "favourable_scores":
             return _good_side(subject(option, answers) or "", list(choices(option, answers, table)))
         case "groups":  # The likeliest column of sexes, and that of origins.
@@ -38,7 +36,13 @@ def suggest(option: Option, columns: list[Column], answers: Answers, table: Over
         case "scores":
             return _first(column.name for column in columns if column.is_score)
         case "id_column":
-            return _first(likely_ids(columns, next(iter(table.columns.values()))))
+            # In a payroll, an id repeats for each further contract.
+            most = [
+                c.name
+                for c in columns
+                if "pay" in answers and c.named(["id"]) and c.distinct > 0.8 * table.rows
+            ]
+            return _first([*likely_ids(columns, next(iter(table.columns.values()))), *most])
     if option.form == "columns":
         return [
             c.name for c in columns if c.named(option.words) and not c.named(("total", *guesses.POSITION))

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fairtwin._adaptation.cohort import STRATA, Cohort
-from fairtwin._adaptation.refitting import draw_count, over_draws
+from fairtwin._adaptation.cohort import STRATA, Cohort, draw_count, over_draws
 from fairtwin._adaptation.walk import differs
 from fairtwin._audit.outcome import Outcome
 from fairtwin._audit.study import Study

@@ -197,9 +197,7 @@ def _settled(option: Option, value: Any, where: str, folder: Path) -> Any:
             return [str(item) for item in _listed(value)]
         case "tiers", list() if all(map(_is_flat, value)):
             return [[str(name) for name in _listed(tier)] for tier in value]
-        case "by_column", dict() if all(
-            (option.name == "cuts" or isinstance(one, str | list)) and _is_flat(one) for one in value.values()
-        ):
+        case "by_column", dict() if all(map(_is_flat, value.values())):
             return value
         case "either", dict() if all(map(_is_flat, value.values())):
             return {None if column == "*" else column: _listed(item) for column, item in value.items()}

@@ -40,7 +40,12 @@ def check(options: Options) -> None:
         one for option in command if "input" in option.form for one in as_list(getattr(options, option.name))
     ]
     check_outputs(
-        {flag: path for flag, (_, path) in files.items()}, [one for one in inputs if isinstance(one, Path)]
+        {
+            flag: path
+            for flag, (one, path) in files.items()
+            if not (one.metavar == "FOLDER" and path and path.is_dir())
+        },
+        [one for one in inputs if isinstance(one, Path)],
     )
     for flag, (option, path) in files.items():
         if str(path) == "-" and not option.pipe:

@@ -47,6 +47,7 @@ class Needs:
     model_times: Mapping[str, str] = field(default_factory=dict)  # Its dates, times and durations, by type.
     blanked: Collection[str] = ()  # Their missing codes are read as empty cells, even those that are numbers.
     key: str | None = None  # The label that should differ from row to row.
+    totals: bool = False  # Whether the command itself leaves out a last row of totals.
 
 
 @dataclass

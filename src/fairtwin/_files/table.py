@@ -109,7 +109,7 @@ class Table:
                 survey.add(_text(cells, name))
             self._compare_repeats(cells)
             advance(cells.num_rows)
-        if rows and self.source.schema is None:
+        if rows and self.source.schema is None and not self._needs.totals:
             self._refuse_totals(cells.slice(cells.num_rows - 1).to_pylist()[0], rows)
         return rows
 

@@ -6,6 +6,7 @@ function, and the command passes it on. Among a job's `questions` it also gets a
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from fairtwin._options import shared
 from fairtwin._options.option import Option
@@ -60,8 +61,17 @@ _TWINS = (
     shared.OPTIONS,
 )
 
+
+def _numbers(name: str, form: str, help: str, label: str, *words: str, **more: Any) -> Option:
+    return Option(name, form, help, label, holds="numbers", words=words, **more)
+
+
 _EXTRAS = ("bonus", "commission", "overtime", "allowance", "pay")
-PLAN = (
+_LAWS = {"eu": "The EU’s directive", "uk": "The UK’s regulations"}
+_PERIODS = {
+    name: name.replace("_", " ").capitalize() for name in ("year", "month", "four_weeks", "fortnight", "week")
+}
+LIMITS = (
     Option(
         "budget", "number", "the most to spend, in the unit of pay (default: no limit)", "Budget", least=0
     ),
@@ -69,46 +79,28 @@ PLAN = (
         "cap", "number", "the largest raise, as a share of pay: 0.1 is 10%", "Largest raise", least=0, most=1
     ),
 )
+PLAN = (
+    *LIMITS,
+    Option("target", "number", "only bring each category under this gap, in %", "Target", least=0, most=100),
+    Option("exclude", "either", "an id or a category that gets no raise", "Leave out"),
+    _numbers("band_top", "column", "the most basic pay that a raise may reach", "Top of the band"),
+    Option("smallest_raise", "number", "drop any raise below this amount", "Smallest raise", least=0),
+    Option("round_to", "number", "round raises down to a multiple of this", "Round to", least=0.01),
+    Option("employer_costs", "number", "on top: 0.25 is 25%", "Employer’s costs", least=0, most=2),
+    Option("years", "integer", "pay raises in so many equal stages", "Years", least=1, most=10),
+    Option("justifications", "by_column", "why a gap is fair", "Justifications", metavar="CATEGORY=TEXT"),
+    Option("edited", "input", "a list of raises that you have changed", "Edited list"),
+)
 PAY = Command(
     "From a payroll to the statutory pay gaps, what lies behind them, and a list of raises.",
     (shared.TABLE,),
     questions={
         WHO: _GROUPS,
         "What are they paid?": (
-            Option(
-                "pay",
-                "column",
-                "basic pay, for one period for all",
-                "Basic pay",
-                holds="numbers",
-                required=True,
-            ),
-            Option(
-                "variable_pay",
-                "columns",
-                "bonuses and the like",
-                "Variable pay",
-                holds="numbers",
-                words=_EXTRAS,
-            ),
-            Option(
-                "hours",
-                "column",
-                "to compare hourly pay",
-                "Hours worked",
-                holds="numbers",
-                rival="fte",
-                words=("hours",),
-            ),
-            Option(
-                "fte",
-                "column",
-                "or the FTE: 0.5 is half",
-                "Share of full time",
-                holds="numbers",
-                rival="hours",
-                words=("fte",),
-            ),
+            _numbers("pay", "column", "basic pay, for one period for all", "Basic pay", required=True),
+            _numbers("variable_pay", "columns", "any other pay for that period", "Variable pay", *_EXTRAS),
+            _numbers("hours", "column", "to compare hourly pay", "Hours worked", "hours"),
+            _numbers("fte", "column", "for rows with no hours: 0.5 is half", "Share of full time", "fte"),
         ),
         "What may rightly make pay differ?": (
             Option(
@@ -128,12 +120,64 @@ PAY = Command(
         ),
         MORE: (
             shared.ID,
+            Option("full_time_hours", "number", "turns an FTE into hours", "Hours at full time", least=1),
             shared.HIDE_BELOW,
             shared.TITLE,
             Option("previous", "input", "last year's payroll, with the same columns", "Last year’s table"),
         ),
     },
     flags={
+        "Figures to file": (
+            Option("law", "text", "whose definitions the gaps follow", "Law", choices=_LAWS),
+            Option("period", "text", "what basic pay covers (default: year)", "Pay period", choices=_PERIODS),
+            _numbers("allowances", "columns", "with shift premiums", "Allowances", "allowance", "shift"),
+            _numbers("overtime", "columns", "pay for overtime", "Overtime pay", "overtime"),
+            _numbers("bonus", "columns", "the bonus of twelve months", "Bonus", "bonus", "commission"),
+            Option(
+                "period_bonus",
+                "by_column",
+                "UK: bonus paid in the period, and the months it is for",
+                "Bonus in the period",
+                metavar="COLUMN=MONTHS",
+                needs=("period",),
+            ),
+            _numbers("overtime_hours", "column", "if hours include them", "Overtime hours", needs=("hours",)),
+            _numbers("months", "column", "for how many months of the year", "Months paid", "months"),
+            Option("leave", "column", "yes if leave has reduced the pay", "On leave", words=("leave",)),
+        ),
+        "Employers and currencies": (
+            Option("entity", "column", "gets figures of its own", "Employer", words=("entity", "company")),
+            Option(
+                "across_entities",
+                "switch",
+                "compare people across them",
+                "Across employers",
+                needs=("entity",),
+            ),
+            Option("currency", "column", "each row's currency", "Currency", words=("currency",)),
+            Option(
+                "rates",
+                "by_column",
+                "its worth in a common one",
+                "Rates",
+                metavar="CURRENCY=RATE",
+                needs=("currency",),
+            ),
+        ),
+        "Categories of equal value": (
+            Option("job", "column", "in place of a category", "Job", rival="category", needs=("job_points",)),
+            Option("job_points", "input", "a table of each job's points", "Jobs’ points", needs=("job",)),
+            Option("job_weights", "by_column", "of each column of points", "Weights", needs=("job",)),
+            Option(
+                "job_bands",
+                "integer",
+                "how many categories (default 6)",
+                "Bands",
+                least=1,
+                most=100,
+                nullable=False,
+            ),
+        ),
         "Files": (
             shared.PAGE,
             Option(
@@ -146,6 +190,17 @@ PAY = Command(
                 "Raises",
                 file="raises.xlsx",
                 table=True,
+            ),
+            Option("cases", "output", "people far below their colleagues; confidential", "Cases", table=True),
+            Option(
+                "assessment", "output", "a draft of the EU's joint assessment: .docx or .html", "Assessment"
+            ),
+            Option(
+                "letters",
+                "output",
+                "each worker's pay information, in a new folder",
+                "Letters",
+                metavar="FOLDER",
             ),
             shared.JSON,
             shared.OPTIONS,

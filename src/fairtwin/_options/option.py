@@ -91,6 +91,8 @@ class Option:
             return all(isinstance(name, str) for name in names)
         if self.form == "level":
             return isinstance(value, str) or not isinstance(value, Iterable)
+        if self.form == "by_column":
+            return isinstance(value, Mapping)
         return self.form != "switch" or isinstance(value, bool)
 
     def refusal(self, value: Any, where: str = "") -> FairtwinError:

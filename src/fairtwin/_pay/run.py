@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,17 @@ from fairtwin import __version__
 from fairtwin._errors import FairtwinError, place, warn
 from fairtwin._options.commands import PAY
 from fairtwin._options.option import checked
-from fairtwin._pay.findings import explain_categories, filed_figures, twin_figures
-from fairtwin._pay.payroll import Payroll, Roles, read_payroll
-from fairtwin._pay.statutory import DEFINITIONS
-from fairtwin._pay.study import Fit, PayStudy
+from fairtwin._pay.comparators import Comparators
+from fairtwin._pay.findings import Fit, filed_figures
+from fairtwin._pay.job_value import equal_jobs
+from fairtwin._pay.payroll import Payroll, Roles
+from fairtwin._pay.plan import Plan
+from fairtwin._pay.reading import read_payroll
+from fairtwin._pay.statutory import definitions
+from fairtwin._pay.study import PayStudy
 from fairtwin._pay.twins import FEWEST
 from fairtwin._reports.document import plain
-from fairtwin._reports.wording import joined, persons, stray_note
+from fairtwin._reports.wording import counted, joined, stray_note
 from fairtwin._table.frames import Frame
 from fairtwin._threads import serial_blas
 
@@ -28,10 +31,28 @@ def pay_study(
     protected: str | Sequence[str],
     baseline: Any,
     pay: str,
+    law: str | None = None,
+    period: str | None = None,
+    allowances: str | Sequence[str] | None = None,
+    overtime: str | Sequence[str] | None = None,
+    bonus: str | Sequence[str] | None = None,
+    period_bonus: Mapping[str, float] | None = None,
     variable_pay: str | Sequence[str] | None = None,
     hours: str | None = None,
     fte: str | None = None,
+    full_time_hours: float | None = None,
+    overtime_hours: str | None = None,
+    months: str | None = None,
+    leave: str | None = None,
+    entity: str | None = None,
+    across_entities: bool = False,
+    currency: str | None = None,
+    rates: Mapping[str, float] | None = None,
     category: str | None = None,
+    job: str | None = None,
+    job_points: Frame = None,
+    job_weights: Mapping[str, float] | None = None,
+    job_bands: int = 6,
     factors: str | Sequence[str] | None = None,
     id_column: str | None = None,
     previous: Frame = None,
@@ -47,19 +68,45 @@ def pay_study(
     Parameters
     ----------
     table : pandas or Polars data frame, or Arrow table
-        One row for each employee. Rows with no group, no pay or no working time are left out, and listed.
+        One row for each employee or contract. Rows with no group, pay or working time are listed apart.
     protected : str or list of str
         The column of groups, such as sex or race; or several, whose combinations are then the groups.
     baseline : level or tuple of levels
         The group that the others are compared with. A gap is positive when it is paid more.
     pay : str
-        Basic pay, for the same period for everybody. Raises are in this unit.
-    variable_pay : str or list of str, optional
-        Bonuses, allowances and the like, for the same period. An empty cell is none.
+        Basic pay, as it was paid, for the same period for everybody. Raises are in this unit.
+    law : {"eu", "uk"}, optional
+        Whose definitions the gaps follow. Under either, the baseline is men.
+    period : {"year", "month", "four_weeks", "fortnight", "week"}, optional
+        What `pay` covers. By default a year.
+    allowances, overtime, variable_pay : str or list of str, optional
+        Other pay for that period. An empty cell is none. The UK leaves out overtime, and has no other kind.
+    bonus : str or list of str, optional
+        The bonuses of twelve months.
+    period_bonus : dict, optional
+        For the UK's hourly pay: each column of bonus that was paid in the period, and the months it is for.
     hours, fte : str, optional
-        One of them: the hours worked, or the share of full time. Pay is divided by it.
+        The hours worked in the period, or the share of full time. Pay is divided by it. Hours come first.
+    full_time_hours : float, optional
+        Turns an FTE into hours.
+    overtime_hours : str, optional
+        What to take off `hours`, if they include overtime.
+    months : str, optional
+        The months of the year for which each person was paid. Annual pay is scaled up to twelve.
+    leave : str, optional
+        True for people whose pay is reduced by leave.
+    entity : str, optional
+        The employer. Each gets its own figures, and its people are compared only with each other.
+    across_entities : bool
+        Compare people of different entities too.
+    currency : str, optional
+    rates : dict, optional
+        What one unit of each currency is worth in a common one.
     category : str, optional
         Tells which workers do the same work, or work of equal value.
+    job, job_points, job_weights, job_bands : optional
+        Build the categories instead. `job_points` is a table with the column `job`, and one of points for
+        each key of the dict `job_weights`. The range of their weighted means is cut into `job_bands`.
     factors : str or list of str, optional
         Other accepted grounds for pay. The category is one already.
     id_column : str, optional
@@ -85,53 +132,40 @@ def pay_study(
     >>> round(study.raises(budget=50_000)["raise"].sum(), -2)
     np.float64(50000.0)
     """
-    given = checked(PAY, locals())
-    roles = Roles(**{field.name: getattr(given, field.name) for field in fields(Roles)})
-    payroll = read_payroll(table, roles)
-    try:
-        earlier = None if previous is None else read_payroll(previous, roles)
-    except FairtwinError as error:
-        raise error.within("In last year's table") from None
-    notes = [*_notes(payroll), *(f"Last year: {note}" for note in (_data_notes(earlier) if earlier else ()))]
-    for note in notes:
-        warn(note)
-    people = _people(table, payroll)
-    if people["strays"]:
-        warn(stray_note(people["strays"]))
+    roles = Roles(**vars(checked(PAY, locals())))
+    del roles.table, roles.previous
     with serial_blas():
-        fit = Fit(table, payroll)
-        figures = fit.figures(payroll)
-        explain_categories(figures, payroll, fit.regression)
-        for name, found in twin_figures(payroll, fit.regression, fit.total).items():
-            figures[name] |= found
-        last_year = earlier and {
-            **_people(previous, earlier),
-            "groups": filed_figures(earlier, earlier.regression()),
+        payroll = read_payroll(table, roles)
+        try:
+            earlier = None if previous is None else read_payroll(previous, roles)
+        except FairtwinError as error:
+            raise error.within("In last year's table") from None
+        notes = [
+            *_notes(payroll),
+            *(f"Last year: {note}" for note in (_data_notes(earlier) if earlier else ())),
+        ]
+        people = _people(table, payroll)
+        for note in filter(None, [*notes, people["strays"] and stray_note(people["strays"])]):
+            warn(note)
+        fit = Fit(payroll)
+        options = vars(roles) | {"job_points": None, "factors": [n for n in roles.accepted if n != category]}
+        results = {
+            "title": title or "Pay study",
+            "baseline": payroll.labels[0],
+            "options": options | {"category": payroll.category and payroll.category.name},
+            "hide_below": hide_below,
+            "version": __version__,
+            "notes": notes,
+            "currency": next(iter(payroll.currency.texts(payroll.rate == 1)[:1]), None) or None,
+            "definitions": definitions(roles),
+            **people,
+            **fit.findings(),
+            "jobs": equal_jobs(payroll),
+            "previous": earlier and {**_people(previous, earlier), "groups": filed_figures(earlier)},
         }
-    results = {
-        "title": title or "Pay study",
-        "baseline": payroll.labels[0],
-        "options": vars(roles) | {"factors": roles.others},
-        "hide_below": hide_below,
-        "version": __version__,
-        "notes": notes,
-        "definitions": {
-            key: dict(zip(("name", "source", "definition"), words, strict=True))
-            for key, words in DEFINITIONS.items()
-        },
-        "graph": {
-            "tiers": [
-                roles.protected,
-                roles.others,
-                [category] if category else [],
-                [pay, *roles.variable_pay],
-            ]
-        },
-        **people,
-        "groups": figures,
-        "previous": last_year,
-    }
-    return PayStudy(plain(results), fit, None, None)
+    return PayStudy(
+        plain(results), Plan(table, fit, Comparators(payroll, fit.claims["world"].to_numpy()), {})
+    )
 
 
 def _people(table: Frame, payroll: Payroll) -> dict[str, Any]:
@@ -148,26 +182,27 @@ def _people(table: Frame, payroll: Payroll) -> dict[str, Any]:
                 "id": payroll.ids[row] if payroll.roles.id_column else None,
                 "place": place(table, row),
             }
-            for row in np.sort(payroll.rows[~payroll.compared])
+            for row in np.sort(payroll.rows[payroll.strays])
         ],
     }
 
 
 def _data_notes(payroll: Payroll) -> Iterator[str]:
     if payroll.left_out:
-        reasons = sorted(Counter(payroll.left_out.values()).items())
-        yield (
-            f"Left out of every figure: {persons(len(payroll.left_out))} "
-            f"({'; '.join(f'{count:,} with {reason}' for reason, count in reasons)}). "
-            "The workbook lists them."
+        reasons = "; ".join(
+            f"{why}: {count:,}" for why, count in sorted(Counter(payroll.left_out.values()).items())
         )
+        kept = f" Of them, the bonus figures count {len(payroll.unpaid):,}." * bool(len(payroll.unpaid))
+        yield f"Left out: {counted(len(payroll.left_out), 'row')} ({reasons}).{kept} The workbook lists them."
     yield from payroll.notes
 
 
 def _notes(payroll: Payroll) -> Iterator[str]:
     yield from _data_notes(payroll)
+    if payroll.roles.law and not payroll.roles.time:
+        yield "No hours and no FTE were given, so the gaps in hourly pay that the law asks for are not known."
     if not payroll.factors:
         yield "No category and no factor was given, so the whole gap in basic pay counts as a shortfall."
     sizes = np.bincount(payroll.groups)
-    if few := [name for code, name, _ in payroll.members() if min(sizes[[0, code]]) < FEWEST]:
-        yield f"No twins and no raises for {joined(few)}: a group and the baseline need {FEWEST} people each."
+    if few := [name for name, size in zip(payroll.labels, sizes, strict=True) if size < FEWEST]:
+        yield f"No twins for {joined(few)}: a group needs {FEWEST} people."

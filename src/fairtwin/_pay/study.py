@@ -1,154 +1,162 @@
-"""A pay study's results under any budget, and the files that they are written to."""
+"""A pay study's results under any plan, and the files that they are written to."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from fairtwin._options.commands import PLAN
-from fairtwin._options.option import checked
+from fairtwin._errors import FairtwinError
+from fairtwin._pay import documents
 from fairtwin._pay.anonymity import anonymous
-from fairtwin._pay.comparators import comparators, fair_offer
-from fairtwin._pay.findings import filed_figures
+from fairtwin._pay.comparators import fair_offer
 from fairtwin._pay.page import templates
-from fairtwin._pay.payroll import Payroll
-from fairtwin._pay.people import above_comparators, list_of_raises
-from fairtwin._pay.raises import spend
-from fairtwin._pay.statutory import gap
+from fairtwin._pay.people import list_of_cases, list_of_raises
+from fairtwin._pay.plan import Plan
 from fairtwin._pay.tables import sheets
-from fairtwin._pay.twins import shortfalls_in
 from fairtwin._reports.document import Document, plain, write_workbook
-from fairtwin._stats.regression import adjusted_gap
 from fairtwin._table.frames import Frame, in_library_of
-
-CURVE_STEPS = 10
-
-
-class Fit:
-    """All that takes time to find. Raises under any budget follow from it by arithmetic."""
-
-    def __init__(self, table: Frame, payroll: Payroll) -> None:
-        self.table, self.payroll, self.regression = table, payroll, payroll.regression()
-        self.total = self.basic = shortfalls_in(payroll.basic, payroll, payroll.factors)
-        if payroll.variable.any():
-            self.total = shortfalls_in(payroll.total, payroll, payroll.factors)
-        self.shortfalls = self.basic.times(payroll.time)  # In the unit of the pay column.
-        self.owed, self.comparators = self.shortfalls.owed.round(2), comparators(payroll)
-
-    def figures(self, paid: Payroll) -> dict[str, dict[str, Any]]:
-        """Return each group's gaps, with those to its twins, when people are paid as in `paid`."""
-        groups = filed_figures(paid, self.regression)
-        for code, name, people in paid.members():
-            groups[name]["twin_gap"] = self.total.gap(people, paid.total)
-            groups[name]["basic_twin_gap"] = self.basic.gap(people, paid.basic)
-            groups[name]["evidence"] = self.shortfalls.evidence[code]
-        return groups
-
-    def raises(self, budget: float | None, cap: float | None) -> np.ndarray:
-        checked(PLAN, {"budget": budget, "cap": cap})
-        return spend(self.shortfalls.own, self.owed, self.shortfalls.margins, budget, cap)
-
-    def plan(self, budget: float | None, cap: float | None) -> dict[str, Any]:
-        """Return what the raises cost and what they do to every gap, without naming anybody."""
-        raises, most = self.raises(budget, cap), self.raises(None, cap).sum()
-        return {
-            "budget": budget,
-            "cap": cap,
-            "people_behind": np.count_nonzero(self.owed),
-            "behind_by_group": {
-                name: np.count_nonzero(self.owed[own]) for _, name, own in self.payroll.members()
-            },
-            "shortfall": self.owed.sum().round(2),
-            "people": np.count_nonzero(raises),
-            "cost": raises.sum().round(2),
-            "cost_share": 100 * raises.sum() / self.shortfalls.own.sum(),
-            "above_comparators": above_comparators(self.shortfalls, self.comparators, raises).sum(),
-            "without_comparators": np.count_nonzero(raises[self.comparators["count"] == 0]),
-            "after": self.figures(self.payroll.raised(raises)),
-            "curve": [self._point(spent, cap) for spent in np.linspace(0, most, CURVE_STEPS + 1) if most],
-        }
-
-    def _point(self, budget: float, cap: float | None) -> dict[str, Any]:
-        paid = self.payroll.raised(self.raises(budget, cap))
-        pay = paid.total
-        groups = {
-            name: {
-                "mean_gap": gap(pay[paid.groups == 0].mean(), pay[paid.groups == code].mean()),
-                "adjusted_gap": adjusted_gap(self.regression, pay, code).value,
-                "twin_gap": self.total.gap(people, pay).value,
-            }
-            for code, name, people in paid.members()
-        }
-        return {"budget": round(budget, 2), "groups": groups}
+from fairtwin._threads import serial_blas
 
 
 class PayStudy(Document):
     """What `pay_study` returns. It shows its page in a notebook, and `str` gives the opening sentences.
 
-    The page is for circulating: it names nobody, and hides small groups. The dictionary, the JSON and the
-    workbook hide nothing, and list the people left out. Only `raises` tells of each person's pay.
+    The page and the assessment are for circulating: they name nobody, and hide small groups. The dictionary,
+    the JSON and the workbook hide nothing. Only `raises`, `cases` and the letters tell of a person's pay.
 
     Examples
     --------
     >>> from fairtwin import datasets, pay_study
     >>> table = datasets.make_pay(300).table
     >>> study = pay_study(table, protected="sex", baseline="Male", pay="salary", category="grade")
-    >>> study.with_budget(20_000).to_dict()["raises"]["cost"] <= 20_000
+    >>> study.with_plan(budget=20_000, round_to=50).to_dict()["raises"]["cost"] <= 20_000
     True
     >>> offer = study.offer({"grade": "Senior"})
     >>> offer["low"] < offer["value"] < offer["high"]
     True
     """
 
-    def __init__(self, findings: dict[str, Any], fit: Fit, budget: float | None, cap: float | None) -> None:
-        results = findings | {"raises": plain(fit.plan(budget, cap))}
+    def __init__(self, findings: dict[str, Any], plan: Plan) -> None:
+        with serial_blas():
+            results = findings | {"raises": plain(plan.figures() | {"cases": len(list_of_cases(plan))})}
         super().__init__(results | {"summary": templates(anonymous(results)).paragraphs("summary")})
-        self._fit = fit
+        self._plan, self._payroll = plan, plan.fit.payroll
 
-    def with_budget(self, budget: float | None = None, cap: float | None = None) -> "PayStudy":
+    def with_plan(
+        self,
+        *,
+        budget: float | None = None,
+        cap: float | None = None,
+        target: float | None = None,
+        exclude: Sequence[Any] | Mapping[str, Any] | None = None,
+        band_top: str | None = None,
+        smallest_raise: float | None = None,
+        round_to: float | None = None,
+        employer_costs: float | None = None,
+        years: int | None = None,
+        justifications: Mapping[Any, str] | None = None,
+        edited: Frame = None,
+    ) -> "PayStudy":
         """Return the same study with its raises planned anew. Nothing is fitted again.
 
         Parameters
         ----------
         budget : float, optional
-            The most to spend, in the unit of the pay column. By default every shortfall is made up.
+            The most to spend, in the common currency and for the period of the pay column.
         cap : float, optional
             The largest raise, as a share of basic pay: 0.1 is 10%.
+        target : float, optional
+            In place of making up shortfalls, bring each category's mean gap under this many percent.
+        exclude : list or dict, optional
+            Ids or categories that get no raise; or values by column, as in ``{"grade": [3]}``.
+        band_top : str, optional
+            The column of the most basic pay that each person may reach at full time.
+        smallest_raise, round_to : float, optional
+            A smaller raise is dropped, and the others are rounded down to a multiple of `round_to`.
+        employer_costs : float, optional
+            What the employer pays on top, as a share of each raise. The cost and the budget include it.
+        years : int, optional
+            Pay each raise in so many equal stages.
+        justifications : dict, optional
+            The objective reason for a category's gap, for the assessment. A target then skips it.
+        edited : table, optional
+            Ids and their `raise`, as `raises` gives them. They are taken as they are, past any limit.
         """
-        return PayStudy(self._results, self._fit, budget, cap)
+        options = {name: value for name, value in locals().items() if name != "self"}
+        return PayStudy(self._results, self._plan.anew(options))
 
-    def raises(self, budget: float | None = None, cap: float | None = None) -> Frame:
+    def with_budget(self, budget: float | None = None, cap: float | None = None) -> "PayStudy":
+        """Return the same study with another `budget` and `cap`, and its other limits, but no edits."""
+        return PayStudy(self._results, self._plan.anew({"budget": budget, "cap": cap}))
+
+    def with_raise(self, id: Any, amount: float, *, entity: Any = None) -> "PayStudy":
+        """Return the same study with one person's raise changed, and everybody else's as it is."""
+        return PayStudy(self._results, self._plan.with_raise(self._place(id, entity), amount))
+
+    def raises(
+        self,
+        budget: float | None = None,
+        cap: float | None = None,
+        target: float | None = None,
+        exclude: Any = None,
+    ) -> Frame:
         """Return a row for each row of the table: the id, the `raise`, the `shortfall`, comparators and why.
 
-        `budget` and `cap` are as for `with_budget`, and by default the study's own. The frame is of the
-        table's library.
+        The arguments are as for `with_plan`, and by default the study's own. The frame is of the table's
+        library.
         """
-        return in_library_of(self._fit.table, self._list(budget, cap))
-
-    def person(self, id: Any) -> dict[str, Any]:
-        """Return one person's row of `raises`, by their id or, with no `id_column`, their row from 1."""
-        return plain(self._list(None, None, self._fit.payroll.row_of(id)).to_dict("records")[0])
-
-    def _list(self, budget: float | None, cap: float | None, row: int | None = None) -> pd.DataFrame:
-        fit, own = self._fit, self._results["raises"]
-        budget, cap = own["budget"] if budget is None else budget, own["cap"] if cap is None else cap
-        return list_of_raises(
-            fit.payroll, fit.shortfalls, fit.comparators, fit.raises(budget, cap), fit.raises(None, cap), row
+        changes = {"budget": budget, "cap": cap, "target": target, "exclude": exclude}
+        changes = {name: value for name, value in changes.items() if value is not None}
+        return in_library_of(
+            self._plan.table, list_of_raises(self._plan.anew(changes) if changes else self._plan)
         )
+
+    def person(self, id: Any, *, entity: Any = None) -> dict[str, Any]:
+        """Return one person's row of `raises`, by their id or, with no `id_column`, their row from 1."""
+        return plain(list_of_raises(self._plan, self._payroll.row_of(id, entity)).to_dict("records")[0])
+
+    def cases(self) -> Frame:
+        """Return, in pandas, the people of any group whom the raises leave far below their colleagues."""
+        return list_of_cases(self._plan).reset_index(drop=True)
 
     def offer(self, hire: Mapping[str, Any]) -> dict[str, Any]:
         """Return a fair range of basic pay for a new hire, from a value for the category and each factor.
 
-        `low`, `value` and `high` are the quartiles of what comparable colleagues get once every shortfall is
-        made up. The hire's group plays no part. `hire` may also give the hours or the FTE.
+        `low`, `value` and `high` are the quartiles of what comparable colleagues would get in the best-paid
+        group. The hire's group plays no part. `hire` may also give the hours or the FTE.
         """
-        return plain(fair_offer(self._fit.payroll.raised(self._fit.owed), hire))
+        return plain(fair_offer(self._payroll.raised(self._plan.owed), hire))
+
+    def letter(self, id: Any, *, entity: Any = None) -> str:
+        """Return one worker's page: their pay level, and the averages by sex in their category."""
+        documents.require_categories(self._payroll.roles)
+        return next(
+            documents.letters(self._payroll, np.array([self._place(id, entity)]), self._results["hide_below"])
+        )
+
+    def to_letters(self, folder: str | os.PathLike[str]) -> None:
+        """Write every worker's letter into a new or empty folder: all of them, or none."""
+        documents.require_categories(self._payroll.roles)
+        documents.write_letters(self._payroll, self._results["hide_below"], Path(folder))
+
+    def to_assessment(self, path: str | os.PathLike[str]) -> None:
+        """Write a draft of the EU's joint pay assessment, as .docx or .html, with the places to complete."""
+        documents.require_categories(self._payroll.roles)
+        documents.require_editable(path)
+        documents.write_assessment(
+            templates(anonymous(self._results, whole=False)).page("assessment.html"), path
+        )
 
     def to_excel(self, path: str | os.PathLike[str]) -> None:
         """Write a workbook with a sheet for each table, whole or not at all."""
         write_workbook(sheets(self._results), path)
+
+    def _place(self, id: Any, entity: Any) -> int:
+        if (row := self._payroll.row_of(id, entity)) in self._payroll.left_out:
+            raise FairtwinError(f"The study leaves out {id!r}: {self._payroll.left_out[row]}.")
+        return int((self._payroll.rows == row).argmax())
 
     def _page(self) -> str:
         return templates(anonymous(self._results)).page("study.html")

@@ -1,57 +1,59 @@
 """The study's tables, stated once for the page and the workbook.
 
 A table is a list of rows, each from headings to cells. A cell is text, a count, a figure, or an estimate.
+Most are of one group, in results that may be an entity's.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from fairtwin._pay.statutory import FIGURES
 from fairtwin._reports.document import Results, Rows
 from fairtwin._reports.wording import joined, quoted
 
 QUARTERS = ("Lowest quarter", "Lower middle", "Upper middle", "Highest quarter")
+LIKE_FOR_LIKE = "Like-for-like gap, %"
+Table = Callable[[Results, str], Rows]
 
 
 def others(results: Results) -> list[str]:
-    return list(results["groups"])[1:]
+    return [name for name in results["groups"] if name != results["baseline"]]
+
+
+def employers(results: Results) -> dict[str, Results]:
+    """Return the results of each entity, with its part of the plan; or those of the only employer."""
+    plans = results["raises"]["entities"] if results["raises"] else {}
+    return {
+        name: results | one | {"raises": plans.get(name)} for name, one in results["entities"].items()
+    } or {"": results}
+
+
+def by_group(table: Table, results: Results) -> Rows:
+    several = len(others(results)) > 1
+    return [
+        ({"Group": name} if several else {}) | row for name in others(results) for row in table(results, name)
+    ]
+
+
+def by_entity(table: Table, results: Results) -> Rows:
+    several = len(others(results)) > 1
+    return [
+        ({"Entity": entity} if entity else {}) | ({"Group": name} if several else {}) | row
+        for entity, part in employers(results).items()
+        for name in others(part)
+        for row in table(part, name)
+    ]
+
+
+def _varies(results: Results) -> bool:
+    return any(results["options"][kind] for kind in ("variable_pay", "allowances", "overtime", "bonus"))
 
 
 def _keys(results: Results) -> list[str]:
-    """The statutory gaps that this payroll has."""
-    options = results["options"]
-    keys = [key for key in results["definitions"] if key.endswith("_gap")]
-    return keys if options["variable_pay"] else keys[:2]
-
-
-def _estimates(results: Results) -> dict[str, str]:
-    basic = {"basic_twin_gap": "Twins’ gap in basic pay"} if results["options"]["variable_pay"] else {}
-    return {"adjusted_gap": "Adjusted gap", "twin_gap": "Twins’ gap", **basic}
-
-
-def _measures(results: Results, groups: Results, name: str) -> dict[str, float | None]:
-    """Every figure of a group that can be set beside itself at another time."""
-    if not (group := groups.get(name)):
-        return {}
-    varies = results["options"]["variable_pay"]
-    return {
-        **{results["definitions"][key]["name"]: group[key] for key in _keys(results)},
-        **({results["definitions"]["receiving"]["name"]: group["receiving"]} if varies else {}),
-        **{heading: group[key]["value"] for key, heading in _estimates(results).items() if key in group},
-        **{f"Share of the {q.lower()}": share for q, share in zip(QUARTERS, group["quartiles"], strict=True)},
-    }
-
-
-def _compared(first: dict[str, Any], second: dict[str, Any], headings: tuple[str, str]) -> Rows:
-    return [
-        {
-            "Figure": figure,
-            headings[0]: value,
-            headings[1]: second[figure],
-            "Change, points": None if value is None or second[figure] is None else second[figure] - value,
-        }
-        for figure, value in first.items()
-        if figure in second
-    ]
+    """The gaps that this payroll has, and that its law asks for."""
+    skipped = {"eu": ("bonus",), "uk": ("basic", "variable")}.get(results["options"]["law"], ())
+    keys = [key for key in FIGURES if key.endswith("_gap") and not key.startswith(skipped)]
+    return keys if _varies(results) else keys[:2]
 
 
 def _without_strays(results: Results, figures: Results, key: str) -> dict[str, float | None]:
@@ -59,18 +61,68 @@ def _without_strays(results: Results, figures: Results, key: str) -> dict[str, f
 
 
 def statutory(results: Results, name: str) -> Rows:
-    def row(key: str, group: str, suffix: str = "") -> dict[str, Any]:
-        words = results["definitions"][key]
-        return {
-            "Figure": words["name"] + suffix,
-            "%": results["groups"][group][key],
-            **_without_strays(results, results["groups"][group], key),
-            "Definition": words["definition"],
-            "Asked for by": words["source"],
-        }
+    def row(key: str, of: str, suffix: str = "") -> dict[str, Any]:
+        words, group, law = results["definitions"][key], results["groups"][of], results["options"]["law"]
+        figures = {"%": group[key]}
+        if law == "eu":
+            figures = {
+                "Hourly, %": group["hourly"].get(key, group[key]),
+                "Annual, %": group["annual"].get(key, group[key]),
+            }
+        source = {"Asked for by": words["source"]} if law else {}
+        return {"Figure": words["name"] + suffix, **figures, **_without_strays(results, group, key), **source}
 
-    groups = (name, results["baseline"]) if results["options"]["variable_pay"] else ()
+    groups = (results["baseline"], name) if _varies(results) else ()
     return [row(key, name) for key in _keys(results)] + [row("receiving", g, f": {g}") for g in groups]
+
+
+def uk_form(results: Results, name: str) -> Rows:
+    """The six figures to one decimal, in the government's order. A quarter's shares make 100."""
+    men, women = (results["groups"][one] for one in (results["baseline"], name))
+    shares = [None if share is None else round(share, 1) for share in women["quartiles"]]
+    rows = [
+        (
+            "quartiles",
+            f"{quarter} hourly pay quarter: {sex}",
+            share if share is None or sex == "women" else 100 - share,
+            None,
+        )
+        for quarter, share in zip(
+            ("Upper", "Upper middle", "Lower middle", "Lower"), shares[::-1], strict=True
+        )
+        for sex in ("men", "women")
+    ]
+    gaps = [
+        (key, FIGURES[key][0] + " in hourly pay" * ("bonus" not in key), women[key], key)
+        for key in FIGURES
+        if FIGURES[key][2] and key.endswith("_gap")
+    ]
+    receiving = [
+        ("receiving", f"Got a bonus: {sex}", one["receiving"], None)
+        for sex, one in (("men", men), ("women", women))
+    ]
+    return [
+        {"Figure": figure, "%": value and round(value, 1), **_without_strays(results, women, moved or "")}
+        | {"Asked for by": results["definitions"][key]["source"]}
+        for key, figure, value, moved in (*rows, *gaps[:2], *receiving, *gaps[2:])
+    ]
+
+
+def filed(results: Results, name: str) -> Rows:
+    return (uk_form if results["options"]["law"] == "uk" else statutory)(results, name)
+
+
+def levels(results: Results) -> Rows:
+    return [
+        {"Group": name}
+        | {
+            f"{centre.title()} {kind} pay": group[kind][centre]
+            for kind in ("annual", "hourly")
+            for centre in ("mean", "median")
+        }
+        for name, group in results["groups"].items()
+        if "annual" in group
+    ]
 
 
 def quartile_groups(results: Results) -> dict[str, Results]:
@@ -87,6 +139,24 @@ def quartiles(results: Results) -> Rows:
     ]
 
 
+def overview(results: Results, name: str) -> Rows:
+    group = results["groups"][name]
+    return [
+        {
+            "People in the group": group["rows"],
+            "Mean gap, %": group["mean_gap"],
+            **_without_strays(results, group, "mean_gap"),
+            "Median gap, %": group["median_gap"],
+            LIKE_FOR_LIKE: group["twin_gap"],
+            "Staff it rests on, %": group["compared_share"],
+        }
+    ]
+
+
+def regression(results: Results, name: str) -> Rows:
+    return [{"Adjusted gap, %": results["groups"][name]["adjusted_gap"]}]
+
+
 def categories(results: Results, name: str) -> Rows:
     parts = {"In basic pay, %": "basic_mean_gap", "In variable pay, %": "variable_mean_gap"}
     return [
@@ -96,49 +166,74 @@ def categories(results: Results, name: str) -> Rows:
             "People in the baseline": entry["baseline_rows"],
             "Mean gap, %": entry["mean_gap"],
             **_without_strays(results, entry, "mean_gap"),
-            **{heading: entry[key] for heading, key in parts.items() if results["options"]["variable_pay"]},
-            "Explained, points": entry["explained"],
-            "Not explained, points": entry["unexplained"],
+            **{heading: entry[key] for heading, key in parts.items() if key in _keys(results)},
+            "Unexplained, %": entry["unexplained_gap"],
+            "Cost to come under 5%": entry["cost"],
             "5% or more": "yes" if entry["flagged"] else "",
         }
         for category, entry in results["groups"][name]["categories"].items()
+        if entry["baseline_rows"]
     ]
 
 
-def adjusted(results: Results) -> Rows:
+def explained(results: Results, name: str) -> Rows:
     return [
-        {"Group": name, "Mean gap, %": results["groups"][name]["mean_gap"]}
-        | {f"{heading}, %": results["groups"][name][key] for key, heading in _estimates(results).items()}
-        for name in others(results)
+        {"Category": category, "Factor": factor, "Explains, points": part}
+        for category, entry in results["groups"][name]["categories"].items()
+        for factor, part in entry["factors"].items()
+    ]
+
+
+def category_levels(results: Results) -> Rows:
+    kinds = {
+        "Mean {} pay": "mean",
+        "Mean {} basic pay": "basic_mean",
+        "Mean {} variable pay": "variable_mean",
+    }
+    return [
+        {"Category": category, "Group": name, "People": entry["rows"]}
+        | {
+            heading.format(span): entry[span][key]
+            for span in ("annual", "hourly")
+            for heading, key in kinds.items()
+        }
+        for name, group in results["groups"].items()
+        for category, entry in group["categories"].items()
+        if "annual" in entry
+    ]
+
+
+def jobs(results: Results) -> Rows:
+    return [
+        {"Category": job["category"], "Job": job["job"], "Points": job["points"], "People": job["rows"]}
+        | {"Mostly": job["mostly"] or "mixed", "Pay against the category, %": job["difference"]}
+        for job in results["jobs"]
     ]
 
 
 def split(results: Results, name: str) -> Rows:
-    found = results["groups"][name]["split"]
+    if not (found := results["groups"][name]["split"]):
+        return []
     parts = [(joined(part["variables"]), part["part"]) for part in found["factors"]]
     parts += [("Not explained", found["unexplained"]), ("Whole gap", found["gap"])]
     return [{"Part": part, "Log points": size} for part, size in parts]
 
 
 def paths(results: Results, name: str) -> Rows:
-    group, options = results["groups"][name], results["options"]
-    parts = [("Paid differently, with the same factors", group["paths"]["direct"])]
+    found, options = results["groups"][name]["paths"], results["options"]
+    if not found:
+        return []
+    parts, rest = [("Paid differently for the same work", found["direct"])], options["factors"]
     if options["category"]:
-        same = f", with the same {joined(options['factors'])}" if options["factors"] else ""
-        parts.append((f"Placed in another {options['category']}{same}", group["paths"]["category"]))
-    if options["factors"]:
-        parts.append((f"Differences in {joined(options['factors'])}", group["paths"]["other_factors"]))
-    whole = "Mean gap", group["without_strays"].get("mean_gap", group["mean_gap"])
-    return [{"Path": path, "Points": size} for path, size in (*parts, whole)]
+        parts.append((f"Placed in another {options['category']}", found["category"]))
+    if rest := [*rest, *filter(None, [options["entity"]])]:
+        parts.append((f"Differences in {joined(rest)}", found["other_factors"]))
+    return [{"Path": path, "Points": size} for path, size in (*parts, ("All paths", sum(found.values())))]
 
 
 def pay_range(results: Results, name: str) -> Rows:
     return [
-        {
-            "Quarter of the group": quarter,
-            "Mean gap, %": entry["mean_gap"],
-            "Twins’ gap, %": entry["twin_gap"],
-        }
+        {"Quarter of the group": quarter, "Mean gap, %": entry["mean_gap"], LIKE_FOR_LIKE: entry["twin_gap"]}
         for quarter, entry in zip(QUARTERS, results["groups"][name]["pay_range"], strict=False)
     ]
 
@@ -149,87 +244,118 @@ def places(results: Results, name: str) -> Rows:
             "Factor": place["variable"],
             "Value": place["level"],
             "People": place["rows"],
-            "Twins’ gap, %": place["twin_gap"],
-            "Share of all shortfalls, %": place["share"],
+            LIKE_FOR_LIKE: place["twin_gap"],
         }
         for place in results["groups"][name]["places"]
     ]
 
 
-def after_raises(results: Results, name: str) -> Rows:
-    before = _measures(results, results["groups"], name)
-    after = _measures(results, results["raises"]["after"], name)
-    return _compared(before, after, ("Before, %", "After, %"))
+def _measures(results: Results, group: Results, *, brief: bool) -> Iterator[tuple[str, float | None]]:
+    """Every figure of a group that can be set beside itself at another time, or only the first."""
+    for key in _keys(results)[: 2 if brief else None]:
+        yield results["definitions"][key]["name"], group[key]
+    if "twin_gap" in group:
+        yield "Like-for-like gap", group["twin_gap"]["value"]
+    if not brief:
+        yield "Adjusted gap, by regression", group["adjusted_gap"]["value"]
+        if _varies(results):
+            yield results["definitions"]["receiving"]["name"], group["receiving"]
+        yield from (
+            (f"Share of the {q.lower()}", share)
+            for q, share in zip(QUARTERS, group["quartiles"], strict=True)
+        )
+        yield from (
+            (f"Mean gap in category {name}", one["mean_gap"]) for name, one in group["categories"].items()
+        )
 
 
-def categories_after(results: Results, name: str) -> Rows:
-    before, after = (_category_gaps(found, name) for found in (results["groups"], results["raises"]["after"]))
-    return _compared(before, after, ("Before, %", "After, %"))
-
-
-def _category_gaps(groups: Results, name: str) -> dict[str, float | None]:
-    entries = groups[name]["categories"] if name in groups else {}
-    return {f"Mean gap in category {category}": entry["mean_gap"] for category, entry in entries.items()}
-
-
-def curve(results: Results, name: str) -> Rows:
-    headings = {"mean_gap": "Mean gap, %", "adjusted_gap": "Adjusted gap, %", "twin_gap": "Twins’ gap, %"}
+def _compared(results: Results, name: str, times: dict[str, Results], *, brief: bool = False) -> Rows:
+    first, second = (
+        dict(_measures(results, groups[name], brief=brief)) if name in groups else {}
+        for groups in times.values()
+    )
     return [
-        {"Budget": point["budget"]}
-        | {heading: point["groups"][name][key] for key, heading in headings.items()}
-        for point in results["raises"]["curve"]
+        {"Figure": figure, **dict(zip(times, (value, later), strict=True)), "Change, points": later - value}
+        for figure, value in first.items()
+        if value is not None and (later := second.get(figure)) is not None
     ]
 
 
+def after_raises(results: Results, name: str, *, brief: bool = False) -> Rows:
+    return _compared(
+        results, name, {"Before, %": results["groups"], "After, %": results["raises"]["after"]}, brief=brief
+    )
+
+
 def last_year(results: Results, name: str) -> Rows:
-    if not results["previous"]:
-        return []
-    years = results["previous"]["groups"], results["groups"]
-    earlier, later = (_measures(results, groups, name) | _category_gaps(groups, name) for groups in years)
-    return _compared(earlier, later, ("Last year, %", "This year, %"))
+    earlier = results["previous"]["groups"] if results["previous"] else {}
+    return _compared(results, name, {"Last year, %": earlier, "This year, %": results["groups"]})
+
+
+def curve(results: Results, name: str) -> Rows:
+    return [
+        {"Budget": point["budget"], "Mean gap, %": gaps["mean_gap"], LIKE_FOR_LIKE: gaps["twin_gap"]}
+        for point in results["raises"]["curve"]
+        for gaps in [point["groups"][name]]
+    ]
 
 
 def sheets(results: Results) -> dict[str, Rows]:
-    """Return every table, with all groups on one sheet."""
+    """Return every table, with all groups on one sheet, and the whole before each entity."""
+    scopes = {"All": results, **employers(results)} if results["entities"] else {"": results}
 
-    def stacked(table: Callable[[Results, str], Rows]) -> Rows:
-        return [{"Group": name} | row for name in others(results) for row in table(results, name)]
+    def each(table: Callable[[Results], Rows]) -> Rows:
+        return [
+            ({"Entity": name} if name else {}) | row for name, part in scopes.items() for row in table(part)
+        ]
+
+    def stacked(table: Table, *, whole: bool = False) -> Rows:
+        def of(part: Results) -> Rows:
+            return [{"Group": name} | row for name in others(part) for row in table(part, name)]
+
+        return of(results) if whole else each(of)
 
     totals = {
         "Budget": "budget",
         "Cap, as a share of pay": "cap",
+        "Target gap, %": "target",
         "People with a shortfall": "people_behind",
         "All shortfalls": "shortfall",
         "People raised": "people",
         "Cost": "cost",
-        "Cost, % of basic pay": "cost_share",
+        "Raises, % of basic pay": "cost_share",
         "Raised above every comparator": "above_comparators",
         "Raised with no comparator": "without_comparators",
+        "Cases to review": "cases",
     }
     key = (
         f"A gap is in percent of the pay of {quoted(results['baseline'])}, and is positive when that group "
         "is paid more. “Low” and “high” are the ends of a 95% interval. Unlike the page, this workbook hides "
         "no small group."
     )
-    words = map(results["definitions"].get, ("quartiles", "categories"))
-    defined = [f"{entry['name']} ({entry['source']}). {entry['definition']}" for entry in words]
-    years = {"This year": results, "Last year": results["previous"] or {"left_out": []}}
+    plan, years = (
+        results["raises"],
+        {"This year": results, "Last year": results["previous"] or {"left_out": []}},
+    )
     return {
-        "Summary": [
-            {results["title"]: line} for line in (*results["summary"], *results["notes"], key, *defined)
-        ],
-        "Statutory figures": stacked(statutory),
-        "Quartiles": quartiles(results),
+        "Summary": [{results["title"]: line} for line in (*results["summary"], *results["notes"], key)],
+        "Statutory figures" if results["options"]["law"] else "Gaps": stacked(filed),
+        "Pay levels": each(levels),
+        "Quartiles": each(quartiles),
         "Categories": stacked(categories),
-        "Adjusted gap": adjusted(results),
-        "Split by factor": stacked(split),
-        "Paths": stacked(paths),
-        "Pay range": stacked(pay_range),
-        "Where": stacked(places),
-        "Raises": [{"Figure": figure, "Value": results["raises"][total]} for figure, total in totals.items()],
-        "After raises": stacked(after_raises) + stacked(categories_after),
-        "Budget and gap": stacked(curve),
-        "Last year": stacked(last_year),
+        "Pay levels by category": each(category_levels),
+        "Explained by category": stacked(explained),
+        "Jobs of equal value": jobs(results),
+        "Like for like": stacked(lambda *group: [overview(*group)[0] | regression(*group)[0]]),
+        "Split by factor": stacked(split, whole=True),
+        "Paths": stacked(paths, whole=True),
+        "Pay range": stacked(pay_range, whole=True),
+        "Where": stacked(places, whole=True),
+        "Raises": [{"Figure": figure, "Value": plan[total]} for figure, total in totals.items()]
+        + [{"Figure": f"Cost in {name}", "Value": one["cost"]} for name, one in plan["entities"].items()],
+        "After raises": stacked(after_raises),
+        "Budget and gap": stacked(curve, whole=True),
+        "Last year": stacked(last_year, whole=True),
         "Left out": [
             {"Table": year, "Data row": entry["row"], "Id": entry["id"], "Reason": entry["reason"]}
             for year, part in years.items()

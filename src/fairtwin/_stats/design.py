@@ -90,8 +90,8 @@ class Design(NamedTuple):
         return cls._of(columns, rows, own, [])
 
     @classmethod
-    def flexible(cls, columns: Sequence[Variable], y: np.ndarray) -> Self:
-        """Curves and levels, with the interactions of the columns that follow y most."""
+    def flexible(cls, columns: Sequence[Variable], y: np.ndarray, *, joint: bool = True) -> Self:
+        """Curves and levels, with the `joint` terms: interactions of the columns that follow y most."""
         curved = 14 * sum(not column.nominal for column in columns) <= min(MOST_TERMS, len(y))
         own, lines = [], []
         for column, most in zip(columns, _levels_allowed(columns, 7 if curved else 2, len(y)), strict=True):
@@ -101,8 +101,8 @@ class Design(NamedTuple):
             else:
                 own.append((block if curved else block[:, [0, -1]], CURVE_PENALTY))
                 lines.append(block[:, [0]].toarray())
-        joint = [*_products(lines, y), *_cells(columns, y)] if len(y) >= ROWS_FOR_INTERACTIONS else []
-        return cls._of(columns, len(y), own, joint)
+        joint &= len(y) >= ROWS_FOR_INTERACTIONS
+        return cls._of(columns, len(y), own, [*_products(lines, y), *_cells(columns, y)] if joint else [])
 
     @classmethod
     def _of(cls, columns: Sequence[Variable], rows: int, own: list[Block], joint: list[Block]) -> Self:

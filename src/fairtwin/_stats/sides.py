@@ -17,6 +17,26 @@ UNWANTED = {
     *("default", "defaulted", "risk", "decile", "recid", "reoffend", "reoffended", "arrested", "fired"),
 }
 _TURNS = {"not", "no", "non", "never", "tax", "gap", "cut", "days", "time"}  # As in "days to hire".
+# In some European languages. Beside an H, an M is a woman, so the order matters.
+MEN = ("male", "man", "men", "mann", "männer", "männlich", "homme", "hombre", "uomo", "mężczyzna", "h", "m")
+WOMEN = (
+    "female",
+    "woman",
+    "women",
+    "frau",
+    "frauen",
+    "weiblich",
+    "femme",
+    "mujer",
+    "donna",
+    "vrouw",
+    *"fwkvm",
+)
+
+
+def first_of(words: Sequence[str], levels: Sequence[str]) -> str | None:
+    """Return the level that is the earliest of these words."""
+    return next((level for word in words for level in levels if level.casefold() == word), None)
 
 
 def words_of(name: object) -> set[str]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fairtwin._errors import FairtwinError, listing, suggestion
 from fairtwin._limits import MAX_GROUPS
@@ -55,10 +56,8 @@ def cells_of(table: Frame, name: str, missing_codes: Any) -> tuple[Any, list[Any
     """Return a column's cells, and those that mean missing: its own codes, and blank text."""
     codes = as_list(missing_codes.get(name) if isinstance(missing_codes, Mapping) else missing_codes)
     cells = as_cells(table[name], name, [*codes, ""])
-    return cells, [
-        *codes,
-        *(cell for cell in factorize(cells)[1] if isinstance(cell, str) and not cell.strip()),
-    ]
+    texts = () if pa.types.is_floating(cells.type) else factorize(cells)[1]
+    return cells, [*codes, *(cell for cell in texts if isinstance(cell, str) and not cell.strip())]
 
 
 def read_column(

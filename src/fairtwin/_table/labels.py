@@ -1,7 +1,6 @@
 """Values as text, so that what a user types can be matched with what a table holds."""
 
 from collections.abc import Iterable
-from math import floor, log10
 from typing import Any
 
 import numpy as np
@@ -17,18 +16,6 @@ def label(value: Any) -> str:
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
-
-
-def tick(value: float) -> str:
-    return f"{round(value, 12) + 0.0:,.10g}".replace("-", "−")
-
-
-def number(value: float | None, scale: float | None = None) -> str:
-    """Write a number to the precision at which `scale`, by default itself, has three digits."""
-    if value is None:
-        return "–"
-    decimals = min(max(2 - floor(log10(abs(scale or value or 100))), 0), 12)
-    return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
 
 
 def position(wanted: Any, options: Iterable[Any]) -> int | None:

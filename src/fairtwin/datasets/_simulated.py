@@ -99,6 +99,47 @@ def make_pay(rows: int = 400, *, random_state: int = 0) -> Dataset:
     )
 
 
+def make_payroll(rows: int = 400, *, random_state: int = 0) -> pd.DataFrame:
+    """Simulate a year's payroll export for the people of `make_pay`, as untidy as a real one.
+
+    Two companies pay in euros and in złoty. Salaried staff have an FTE, and hourly staff their hours, of
+    which 1,950 are full time. Some joined during the year, some are on leave, and a few have a second
+    contract. The last row holds totals.
+
+    Examples
+    --------
+    >>> make_payroll(100)["id"].iloc[-1]
+    'Total'
+    """
+    staff, rng = make_pay(rows, random_state=random_state).table, np.random.default_rng([random_state, 1])
+    polish, hourly, late, leave, driver, busy = (
+        rng.random((6, rows)) < np.c_[[0.35, 0.2, 0.08, 0.03, 0.3, 0.4]]
+    )
+    fte = np.where(rng.random(rows) < np.where(staff["sex"] == "Female", 0.3, 0.08), 0.6, 1.0)
+    months, senior = np.where(late, rng.integers(3, 12, rows), 12), staff["grade"].isin(_GRADES[2:])
+    salary = staff["salary"] * fte * months / 12 * np.where(polish, 0.6 / 0.23, 1)
+    table = staff.drop(columns=["age", "salary"]).assign(
+        id=[f"E{number:04}" for number in staff["id"]],
+        company=np.where(polish, "South", "North"),
+        currency=np.where(polish, "PLN", "EUR"),
+        months=months,
+        fte=np.where(hourly, np.nan, fte),
+        hours=np.where(hourly, 1950 * fte * months / 12, np.nan),
+        salary=salary * np.where(leave, 0.6, 1),
+        car=(0.04 * salary).where(driver & senior),
+        overtime=(rng.uniform(0, 0.08, rows) * salary).where(busy & ~senior),
+        bonus=(rng.uniform(0.02, 0.15, rows) * salary).where(senior),
+        on_leave=np.where(leave, "yes", "no"),
+    )
+    money, split = ["salary", "car", "overtime", "bonus"], (table.index % 100 == 7) & ~late
+    table.loc[split, [*money, "fte", "hours"]] *= 0.75
+    second = table[split].assign(**{name: table[name][split] / 3 for name in (*money, "fte", "hours")})
+    table = pd.concat([table, second]).sort_index(kind="stable").round(2)
+    return pd.concat(
+        [table, pd.DataFrame([{"id": "Total", **table[money].sum().round(2)}])], ignore_index=True
+    )
+
+
 def _whole(values: Array) -> Array:
     return np.rint(values).astype(np.int64)
 

@@ -35,7 +35,7 @@ class _Opened:
     """A table's cells, kept so that a change to one column's kind reads that column alone."""
 
     def __init__(self, path: Path, layout: Layout) -> None:
-        with read_table(Path(path.name), Options(**vars(layout)), Needs()) as table:
+        with read_table(Path(path.name), Options(**vars(layout)), Needs(totals=True)) as table:
             if table.rows > MAX_ROWS or len(table.names) > MAX_COLUMNS:
                 raise FairtwinError(
                     f"The app opens tables of up to {MAX_ROWS:,} rows and {MAX_COLUMNS} columns. This has "

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from fairtwin._adaptation.adapter import fit_cohort
-from fairtwin._adaptation.refitting import over_draws
+from fairtwin._adaptation.cohort import over_draws
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._audit.sections.gaps import Gap
 from fairtwin._audit.sections.pay import Remedy

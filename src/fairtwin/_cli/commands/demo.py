@@ -14,12 +14,19 @@ from fairtwin import FairClassifier, audit, pay_study
 from fairtwin._cli import console
 from fairtwin._cli.arguments import Options
 from fairtwin._cli.outputs import check
-from fairtwin.datasets import Dataset, make_hiring, make_pay
+from fairtwin._errors import diverted
+from fairtwin.datasets import Dataset, make_hiring, make_payroll
 from fairtwin.metrics import parity_gap
 
 ROWS = 8_000
 EMPLOYEES = 2_000
 TWINS_SHOWN = 3
+PAYROLL_ROLES: dict[str, Any] = {
+    **{name: name for name in ("hours", "fte", "months", "overtime", "bonus", "currency")},
+    **{"protected": "sex", "baseline": "Male", "law": "eu", "id_column": "id", "entity": "company"},
+    **{"pay": "salary", "allowances": "car", "leave": "on_leave", "full_time_hours": 1950},
+    **{"category": "grade", "factors": ["department", "tenure"], "rates": {"EUR": 1, "PLN": 0.23}},
+}
 
 
 def run(options: Options) -> None:
@@ -29,24 +36,15 @@ def run(options: Options) -> None:
 
 
 def _pay(seed: int, out: Path) -> None:
-    data = make_pay(EMPLOYEES, random_state=seed)
-    with console.progress("Studying pay"):
-        study = pay_study(
-            data.table,
-            protected="sex",
-            baseline="Male",
-            pay="salary",
-            category="grade",
-            factors=["department", "tenure"],
-            id_column="id",
-            kinds=data.kinds,
-            title="Pay study of a simulated payroll",
-        )
+    table = make_payroll(EMPLOYEES, random_state=seed)
+    with console.progress("Studying pay"), diverted():  # The page has the notes.
+        study = pay_study(table, **PAYROLL_ROLES, title="Pay study of a simulated payroll")
     study.to_html(out)
-    console.show(f"{EMPLOYEES:,} simulated employees. Women earn 4% less for the same job.")
+    console.show(f"A simulated export of {EMPLOYEES:,} employees. Women earn 4% less for the same job.\n")
+    console.show_frame(table.head(TWINS_SHOWN).T.reset_index().set_axis(["column", *"123"], axis=1))
     console.show(f"\n{study}\n\nThe largest raises:\n")
-    columns = ["id", "category", "pay", "raise", "comparators", "comparator_median"]
-    console.show_frame(study.raises().nlargest(TWINS_SHOWN, "raise")[columns])
+    columns = ["id", "category", "currency", "pay", "raise", "comparators", "comparator_median"]
+    console.show_frame(study.raises().nlargest(TWINS_SHOWN, "cost")[columns])
     console.show(f"\nThe whole study is in {out}")
     console.show("Next, on your own payroll: fairtwin pay --help")
 
