@@ -27,7 +27,7 @@ lint: $(VENV)/tools.stamp
 docs: $(VENV)/tools.stamp
 	$(BIN)/mkdocs build --strict
 
-# All parts, or some: make benchmark PARTS="threads growth"
+# Every job through every interface, worst first. PARTS=small picks a size, and PARTS=all adds the other tables.
 benchmark: $(VENV)/tools.stamp
 	$(BIN)/python -m benchmarks $(PARTS)
 

@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from benchmarks import parts
 from benchmarks.processes import YARDSTICK, job
+from benchmarks.ranking import SIZES, ranking
 
 PARTS = {
     "speed": parts.speed,
@@ -16,38 +17,51 @@ PARTS = {
     "start": parts.start,
     "wide": parts.wide,
     "threads": parts.threads,
-    "growth": parts.growth,
     "files": parts.files,
     "pay": parts.pay,
 }
 NEED_YARDSTICK = ("speed", "learners", "audit", "pay")
-TAKE_SCALE = ("threads", "growth", "files")
+TAKE_SCALE = ("threads", "files")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        default=list(SIZES),
+        metavar="PART",
+        help=f"the sizes in the table of all jobs, by default {', '.join(SIZES)}; "
+        f"other tables: {', '.join(PARTS)}; or all",
+    )
     parser.add_argument(
         "--scale", type=float, default=1, help=f"multiplies the rows of {', '.join(TAKE_SCALE)}"
     )
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
+    chosen = [*SIZES, *PARTS] if options.parts == ["all"] else options.parts
+    if unknown := set(chosen) - {*SIZES, *PARTS}:
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
 
     libraries = ", ".join(f"{name} {version(name)}" for name in ("fairtwin", "numba", "numpy", "pandas"))
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}.")
     job("compile_kernels")
-    for name in options.parts or PARTS:
-        print(f"\n## {name}\n", flush=True)
+    if sizes := [name for name in SIZES if name in chosen]:
+        show(ranking, sizes)
+    for name in (name for name in chosen if name in PARTS):
         if name in NEED_YARDSTICK and not YARDSTICK.is_dir():
-            print("Skipped: it needs ../shared beside the checkout.")
-            continue
-        started = time.perf_counter()
-        header, *rows = PARTS[name](options.scale) if name in TAKE_SCALE else PARTS[name]()
-        print(" ".join(PARTS[name].__doc__.split()), end="\n\n")
-        for cells in (header, ["---", *["---:"] * (len(header) - 1)], *rows):
-            print("|", " | ".join(cells), "|")
-        print(f"\n<!-- {name} took {time.perf_counter() - started:.0f} s -->", flush=True)
+            print(f"\n{name} is skipped: it needs ../shared beside the checkout.")
+        else:
+            show(PARTS[name], *[options.scale] * (name in TAKE_SCALE))
+
+
+def show(part, *arguments) -> None:
+    print(f"\n## {part.__name__}\n", flush=True)
+    started = time.perf_counter()
+    header, *rows = part(*arguments)
+    print(" ".join(part.__doc__.split()), end="\n\n")
+    for cells in (header, ["---", *["---:"] * (len(header) - 1)], *rows):
+        print("|", " | ".join(cells), "|")
+    print(f"\n<!-- {part.__name__} took {time.perf_counter() - started:.0f} s -->", flush=True)
 
 
 if __name__ == "__main__":

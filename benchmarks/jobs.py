@@ -3,13 +3,11 @@
 import json
 import multiprocessing
 import sys
-import tempfile
 import time
 import timeit
 import warnings
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -170,19 +168,6 @@ def threads_and_processes(rows, rounds):
             runs.append([time_on_threads(rows, 1), time_on_threads(rows, 2), both[0] | halved])
     best = {name: [min(run[way][name] for run in runs) for way in range(3)] for name in ("fit", "transform")}
     return best | {"identical": len({result["digest"] for run in runs for result in run}) == 1}
-
-
-def growth(rows, repeat):
-    compile_kernels()
-    (table,) = applicants(rows, rows)
-    adapter = hiring_adapter()
-    seconds = {
-        "fit": best_time(lambda: adapter.fit(table), repeat),
-        "transform": best_time(lambda: adapter.transform(table), repeat),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        adapter.save(path := Path(folder, "model.fairtwin"))
-        return seconds | {"model_bytes": path.stat().st_size}
 
 
 def write_batches(path, batches):

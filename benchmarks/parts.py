@@ -129,33 +129,6 @@ def threads(scale):
         yield f"`{work}`, {count:,} rows", *map(duration, result[work]), f"{two / processes:.2f}", same
 
 
-def growth(scale):
-    """Simulated applicants in a pandas frame, which the memory includes. Best of three runs, or one of the
-    largest. The baseline is the first row."""
-    yield (
-        "Rows",
-        "`fit`",
-        "`transform`",
-        "`transform`, each row",
-        "Against the first",
-        "Saved model",
-        "Peak memory",
-    )
-    first = None
-    for rows, repeat in ((int(n * scale), repeat) for n, repeat in ((1e5, 3), (1e6, 3), (1e7, 1))):
-        result = job("growth", rows, repeat)
-        each = result["transform"] / rows
-        first = first or each
-        times = duration(result["fit"]), duration(result["transform"]), f"{each * MILLION:.2f} µs"
-        yield (
-            f"{rows:,}",
-            *times,
-            f"{each / first:.2f}",
-            size(result["model_bytes"]),
-            size(result["peak_bytes"]),
-        )
-
-
 def files(scale):
     """Simulated applicants with nine columns, from a file to a file of the same format, one run each. The
     commands are timed as whole processes. The baseline is PyArrow copying the file in batches."""

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 YARDSTICK = CHECKOUT.parent / "shared" / "yardstick"
+PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 # Imports are timed from bytecode, as after `pip install`, however the environment was made.
 BYTECODE = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CHECKOUT / "build" / "bytecode")}
 
@@ -35,8 +36,8 @@ def python(*arguments: object, **environment: str) -> Finished:
     seconds = time.perf_counter() - started
     if code := os.waitstatus_to_exitcode(status):
         raise subprocess.CalledProcessError(code, command)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Finished(seconds, peak, output, usage.ru_utime + usage.ru_stime)
+
+    return Finished(seconds, usage.ru_maxrss * PEAK_UNIT, output, usage.ru_utime + usage.ru_stime)
 
 
 def job(name: str, *arguments: object) -> dict[str, Any]:
