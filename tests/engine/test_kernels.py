@@ -242,12 +242,32 @@ def test_tables_are_counted_as_numpy_would():
     assert chances == pytest.approx(rescaled, abs=1e-6)
 
 
-def test_rows_have_one_key_only_if_they_are_equal():
+def test_rows_share_a_set_only_if_they_are_equal():
     rows = np.random.default_rng(6).choice([-2.0, -1, 0, 0.5, 1, 2, 4, np.nan], (20_000, 5))
     groups = np.arange(20_000) % 3
-    keys = kernels.row_keys(rows[:, 1:].copy().view(np.uint64), groups, rows[:, 0].copy().view(np.uint64))
-    plain = pd.DataFrame(rows).assign(group=groups).duplicated()
-    assert pd.Series(keys).duplicated().equals(plain)
+    X, values = (part.copy().view(np.uint64) for part in (rows[:, 1:], rows[:, 0]))
+    sets, firsts = kernels.equal_rows(X, groups, values)
+    plain = pd.DataFrame(rows).assign(group=groups)
+    assert np.array_equal(firsts, np.flatnonzero(~plain.duplicated()))
+    assert np.array_equal(plain.to_numpy()[firsts[sets]], plain, equal_nan=True)
+
+
+def test_two_sides_are_balanced_as_numpy_would():
+    rng, variances = np.random.default_rng(7), np.array([0.01, 0.3])
+    counts = np.stack([rng.poisson(1.0, (6, 2, 8)), rng.random((6, 2, 8))])
+    before, squares = rng.uniform(0.5, 2, (6, 2, 8)), rng.uniform(2, 9, (6, 2))
+    observed, expected = counts[0] * (counts[0].sum(axis=2) / squares)[:, :, None], counts[1] / before
+    shares, gains = kernels.balance(counts, before, squares, variances)
+    assert shares == pytest.approx(expected / expected.sum(axis=2, keepdims=True))
+    for axis in (2, 1):
+        expected *= observed.sum(axis, keepdims=True) / expected.sum(axis, keepdims=True)
+    assert counts == pytest.approx(np.stack([observed, expected]))
+    totals = expected.sum(axis=1) + 1e-30
+    rows = totals.sum(axis=1, keepdims=True)
+    for variance, gain in zip(variances, gains, strict=True):
+        inflations = 1 + variance * expected.prod(axis=1) / totals
+        fits = variance * (observed - expected)[:, 1] ** 2 / inflations
+        assert 2 * gain == pytest.approx(np.sum(fits - np.log(inflations) * (rows - totals) / (rows - 1)))
 
 
 @pytest.mark.parametrize("variance", [0.0, 0.005, 0.3])

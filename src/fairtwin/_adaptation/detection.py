@@ -243,11 +243,11 @@ def with_equals(step: Step, schema: Schema, values: Values) -> Step:
         if count < max(_FEWEST_ROWS, _STRAYS * len(own)):
             continue
         seen, rows = np.unique(own[np.isfinite(own) & (own != 0)], return_counts=True)
-        if len(seen) > _FEW_VALUES:
+        others, their_rows = np.unique(other, return_counts=True)
+        by_chance = rows[np.isin(seen, others)] @ their_rows[np.isin(others, seen)] / len(own)
+        if len(seen) > _FEW_VALUES and count > 3 * by_chance:
             at = np.minimum(np.searchsorted(seen, own), len(seen) - 2)
-            beside = np.count_nonzero((other == seen[at + 1]) | (other == seen[at - 1]))
-            found = np.minimum(np.searchsorted(seen, other), len(seen) - 1)
-            by_chance = rows[found] @ (seen[found] == other) / len(own)
-            counts[name] = count * (count > 3 * max(beside, by_chance))
-    chosen = sorted(filter(counts.__getitem__, counts), key=lambda name: (-counts[name], schema.tags[name]))
+            if count > 3 * np.count_nonzero((other == seen[at + 1]) | (other == seen[at - 1])):
+                counts[name] = count
+    chosen = sorted(counts, key=lambda name: (-counts[name], schema.tags[name]))
     return replace(step, equals=tuple(chosen[:_MOST_EQUALS]))

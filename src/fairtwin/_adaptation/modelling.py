@@ -14,8 +14,11 @@ from fairtwin._progress import announcer
 from fairtwin._threads import map_threads
 from fairtwin.learners._conditional import Conditional, Problem, Rows
 from fairtwin.learners._engine.draft import Draft
+from fairtwin.learners._engine.fitting import fit_auto
 from fairtwin.learners._engine.pooling import believe
 from fairtwin.learners._registry import Fitter
+
+_THREADED_CELLS = 150_000  # A smaller fit is mostly Python, and threads would only fight for its lock.
 
 
 def fit_mechanisms(
@@ -86,9 +89,10 @@ def fit_mechanisms(
     waiting = {one.step.variable: one for one in modelled}
     for mechanism in modelled:
         mechanism.targets(0)
+    quick = len(rows) * len(walk.observed) < _THREADED_CELLS and {*options.fitters.values()} <= {fit_auto}
     while waiting:
         ready = [one for one in waiting.values() if waiting.keys().isdisjoint(one.step.ranks)]
-        map_threads(fit, sorted(ready, key=_likely_cost, reverse=True), options.threads)
+        map_threads(fit, sorted(ready, key=_likely_cost, reverse=True), 1 if quick else options.threads)
         for mechanism in ready:
             del waiting[mechanism.step.variable]
     # Whether a cell was recorded says nothing of how people are treated, so blanks have a prior of their own.

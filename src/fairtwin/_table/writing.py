@@ -53,7 +53,6 @@ def with_changes(frame: Frame, changes: Mapping[str, Change], threads: int) -> F
         for name, changed in zip(
             names, map_threads(lambda pair: _changed_pandas(*pair), old, threads), strict=True
         ):
-            changed.index = frame.index
             frame[name] = changed
     elif isinstance(frame, pa.Table):
         new = map_threads(
@@ -86,8 +85,18 @@ def with_column(frame: Frame, name: str, values: Any) -> Frame:
 
 def _changed_pandas(old: pd.Series, change: Change) -> pd.Series:
     dtype, cells = old.dtype, change.cells
-    if isinstance(dtype, pd.ArrowDtype):
-        return pd.Series(pd.arrays.ArrowExtensionArray(_changed_arrow(as_cells(old, str(old.name)), change)))
+    if isinstance(dtype, pd.ArrowDtype) or (isinstance(dtype, pd.StringDtype) and not change.widens):
+        cells = _changed_arrow(as_cells(old.array, str(old.name)), change)
+        new = (
+            pd.arrays.ArrowExtensionArray(cells)
+            if isinstance(dtype, pd.ArrowDtype)
+            else dtype.__from_arrow__(cells)
+        )
+        return pd.Series(new, old.index, copy=False)
+    if isinstance(dtype, np.dtype) and dtype.kind in "iufb" and not (change.widens or cells.null_count):
+        values = old.to_numpy(copy=True)
+        values[change.rows] = cells.to_numpy(zero_copy_only=False)[change.indices]
+        return pd.Series(values, old.index, copy=False)
     if isinstance(dtype, pd.CategoricalDtype):
         if len(levels := change.with_gained(dtype.categories.tolist())) > len(dtype.categories):
             dtype = pd.CategoricalDtype(levels, dtype.ordered)
@@ -106,9 +115,9 @@ def _changed_pandas(old: pd.Series, change: Change) -> pd.Series:
     if direct:
         values = old.astype(dtype).to_numpy(copy=True)
         values[change.rows] = new.to_numpy()[change.indices]
-        return pd.Series(values, copy=False)
+        return pd.Series(values, old.index, copy=False)
     joined = pd.concat([old.astype(dtype), new], ignore_index=True) if len(old) else new
-    return pd.Series(joined.array.take(change.positions(len(old))), dtype=dtype, copy=False)
+    return pd.Series(joined.array.take(change.positions(len(old))), old.index, dtype=dtype, copy=False)
 
 
 def _changed_arrow(old: pa.Array, change: Change) -> pa.Array:

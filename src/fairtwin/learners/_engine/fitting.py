@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from fairtwin.learners._conditional import Problem, Rows
 from fairtwin.learners._engine.draft import Draft
 from fairtwin.learners._engine.features import Inputs
 from fairtwin.learners._engine.heaps import is_tied, support_of, without_outliers
-from fairtwin.learners._engine.kernels import row_keys
+from fairtwin.learners._engine.kernels import equal_rows
 from fairtwin.learners._engine.ranges import cell_ranges
 from fairtwin.learners._engine.smooth import fit_smooth
 from fairtwin.learners._engine.tables import fit_shapes, fit_tables
@@ -37,9 +36,8 @@ def fit_auto(problem: Problem) -> Draft:
 def _merged(problem: Problem) -> tuple[Problem, np.ndarray]:
     """Return the same problem with each set of equal rows as one, and a row of each set."""
     (X, groups, folds), weights = problem.rows, problem.weights
-    sets, keys = pd.factorize(row_keys(X.view(np.uint64), groups, problem.values.view(np.uint64)))
-    rows, masses = np.empty(len(keys), np.intp), np.bincount(sets, weights)
-    rows[sets] = np.arange(len(sets))
+    sets, rows = equal_rows(X.view(np.uint64), groups, problem.values.view(np.uint64))
+    masses = np.bincount(sets, weights)
     outcome = None if problem.outcome is None else np.bincount(sets, weights * problem.outcome) / masses
     merged = Rows(X.take(rows, axis=0), groups[rows], folds[rows])
     return replace(problem, rows=merged, values=problem.values[rows], weights=masses, outcome=outcome), rows

@@ -193,17 +193,24 @@ def agreement(first: Array, second: Array, stride: int, size: int, residuals: Ar
 
 
 @kernel
-def row_keys(X: Array, groups: Array, values: Array) -> Array:
-    """Return a uint64 hash of each row, with its group and its value. X and the values are seen as uint64."""
-    keys = np.empty(len(X), np.uint64)
-    for i in range(len(X)):
-        key = np.uint64(groups[i])
-        for j in range(X.shape[1] + 1):
-            key = (key ^ key >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(1)
+def equal_rows(X: Array, groups: Array, values: Array) -> tuple[Array, Array]:
+    """Return each row's set of equal rows, and each set's first row. X and the values are seen as uint64."""
+    keys = groups.astype(np.uint64)
+    for j in range(X.shape[1] + 2):  # The last turn only stirs.
+        for i in range(len(X)):
+            key = (keys[i] ^ keys[i] >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(1)
             key += np.uint64(0x9E3779B97F4A7C15) * (key >> np.uint64(32))
-            key ^= X[i, j] if j < X.shape[1] else values[i]
-        keys[i] = key
-    return keys
+            keys[i] = key ^ (X[i, j] if j < X.shape[1] else values[i] if j == X.shape[1] else np.uint64(0))
+    size = 4 << int(math.log2(len(X)))
+    table, sets, firsts, count = np.full(size, -1, np.int32), np.empty_like(groups), np.empty_like(groups), 0
+    for i in range(len(X)):
+        at = np.int64(keys[i] >> np.uint64(20)) & size - 1
+        while table[at] >= 0 and keys[firsts[table[at]]] != keys[i]:
+            at = (at + 1) & size - 1
+        if table[at] < 0:
+            table[at], firsts[count], count = count, i, count + 1
+        sets[i] = table[at]
+    return sets, firsts[:count]
 
 
 @kernel
@@ -249,3 +256,38 @@ def rescale_and_count(
             counts[1, slot, k] += weight * chances[i, k]
         counts[0, slots[i], classes[i]] += weights[i]
     return counts
+
+
+@summing_kernel
+def balance(counts: Array, before: Array, squares: Array, variances: Array) -> tuple[Array, Array]:
+    """Compare two sides' classes within cells, and return the log Bayes factor for each prior variance.
+
+    `counts` are (2, cells, 2, K), observed and expected. The first become effective rows, by the (cells, 2)
+    sums of squared weights. The second lose the (cells, 2, K) factors `before`, and get the first's margins.
+    Returns also the shares of the classes that were expected without those factors.
+    """
+    (observed, expected), width = counts, counts.shape[3]
+    shares, gains = np.empty_like(expected), np.zeros(len(variances))
+    for c in range(len(observed)):
+        rows = 0.0
+        for side in range(2):
+            seen, whole = 0.0, 0.0
+            for k in range(width):
+                expected[c, side, k] /= before[c, side, k]
+                seen, whole = seen + observed[c, side, k], whole + expected[c, side, k]
+            scale = seen / (squares[c, side] + 1e-30)
+            rows += seen * scale
+            for k in range(width):
+                shares[c, side, k] = (expected[c, side, k] + 1e-20) / (whole + width * 1e-20)
+                observed[c, side, k] *= scale
+                expected[c, side, k] *= seen * scale / (whole + 1e-30)
+        for k in range(width):  # Given a class's total in a cell, the second side's part of it is binomial.
+            total = observed[c, 0, k] + observed[c, 1, k]
+            scale = total / (expected[c, 0, k] + expected[c, 1, k] + 1e-30)
+            first, second = expected[c, 0, k] * scale, expected[c, 1, k] * scale
+            expected[c, 0, k], expected[c, 1, k] = first, second
+            for v in range(len(variances) if total else 0):
+                inflation = 1 + variances[v] * first * second / total
+                gains[v] += variances[v] * (observed[c, 1, k] - second) ** 2 / inflation
+                gains[v] -= math.log(inflation) * (rows - total) / max(rows - 1, 1e-3)
+    return shares, gains / 2

@@ -12,7 +12,7 @@ from fairtwin.learners._engine.base import Base
 from fairtwin.learners._engine.effects import chance, credence
 from fairtwin.learners._engine.features import EVERYONE, Feature
 from fairtwin.learners._engine.heaps import Support
-from fairtwin.learners._engine.kernels import rescale_and_count
+from fairtwin.learners._engine.kernels import balance, rescale_and_count
 from fairtwin.learners._engine.regression import level_variance
 from fairtwin.learners._formats.rank_kernels import base_chances
 
@@ -37,10 +37,10 @@ class _Tables:
         compared = [group for group in np.flatnonzero(self._design.sizes) if group != self._design.reference]
         odds = {one: (groups == one) - base.regression.residuals((groups == one) * 1.0) for one in compared}
         rest, in_reference = np.maximum(1 - sum(odds.values()), 0), groups == self._design.reference
-        self._sides = {
-            group: base.weights * ((groups == group) * rest + in_reference * np.maximum(share, 0))
-            for group, share in odds.items()
+        sides = {
+            one: (groups == one) * rest + in_reference * np.maximum(share, 0) for one, share in odds.items()
         }
+        self._sides = {one: (base.weights * side, base.weights * side**2) for one, side in sides.items()}
 
     def fits(self, feature: Feature) -> bool:
         return 1 < feature.size <= _MOST_ENTRIES / (len(self._lenience) * self._chances.shape[1])
@@ -67,30 +67,23 @@ class _Tables:
         ratios = np.ones((feature.size, count := len(self._lenience), self._chances.shape[1]))
         before, self.gains[feature] = self.own.pop(feature, ratios.copy()), np.zeros(count)
         shares = ratios.copy()  # Of the classes, in each cell and group, without this table.
-        for group, weights in self._sides.items():
+        for group, (weights, squares) in self._sides.items():
             slots = 2 * cells + (groups == group)
             counts = self._counts(slots, 2 * feature.size, weights).reshape(2, feature.size, 2, -1)
-            squares = np.bincount(slots, weights**2 / self._base.weights, 2 * feature.size).reshape(-1, 2, 1)
-            observed = counts[0] * counts[0].sum(axis=2, keepdims=True) / (squares + 1e-30)  # Effective rows
-            expected = counts[1] / before[:, sides := np.array([self._design.reference, group])]
-            shares[:, sides] = (expected + 1e-20) / (expected + 1e-20).sum(axis=2, keepdims=True)
-            for axis in (2, 1):
-                expected *= observed.sum(axis, keepdims=True) / (expected.sum(axis, keepdims=True) + 1e-30)
-            # Given a class's total in a cell, the group's part of it is binomial.
-            totals = expected.sum(axis=1) + 1e-30
-            inflations = 1 + _VARIANCES[:, None] * (expected[:, 0] * expected[:, 1] / totals).ravel()
-            rows = totals.sum(axis=1, keepdims=True)
-            free = ((rows - totals) / np.maximum(rows - 1, 1e-3)).ravel()
-            gains = (
-                _VARIANCES * (1 / inflations @ (observed - expected)[:, 1].ravel() ** 2)
-                - np.log(inflations) @ free
-            ) / 2
+            sides = np.array([self._design.reference, group])
+            shares[:, sides], gains = balance(
+                counts,
+                before.take(sides, axis=1),
+                np.bincount(slots, squares, 2 * feature.size).reshape(-1, 2),
+                _VARIANCES,
+            )
             whole, lenience = np.logaddexp.reduce(gains), self._lenience[group]
             self.gains[feature][group] = gain = whole - np.log(len(gains))
             # A table that is believed is shrunk less than its posterior mean, which would leave a gap.
             variance = max(3 * np.exp(gains - whole) @ _VARIANCES, lenience * least)
-            factors = (1 + variance * observed) / (1 + variance * expected)
-            ratios[:, group] = (factors[:, 1] / factors[:, 0]) ** max(credence(chance(prior, gain)), lenience)
+            if belief := max(credence(chance(prior, gain)), lenience):
+                factors = np.divide(*(1 + variance * counts))
+                ratios[:, group] = (factors[:, 1] / factors[:, 0]) ** belief
         slots = cells * count + groups
         if (ratios != 1).any():  # Over all groups the factors average one, so the shared tables stay true.
             masses = np.bincount(slots, self._base.weights, feature.size * count).reshape(-1, count, 1) + 1e-9
