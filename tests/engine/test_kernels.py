@@ -185,6 +185,16 @@ def test_the_swept_products_are_those_of_a_dense_mixed_model(thin_jobs):
     assert kernels.times(design.matrix, coefficients) == pytest.approx(dense @ coefficients)
 
 
+def test_a_wide_design_has_the_products_of_its_dense_matrix(pose):
+    rng = np.random.default_rng(3)
+    groups, weights = rng.integers(3, size=900), rng.uniform(0.5, 1.5, 900)
+    problem = pose(rng.normal(size=(900, 200)), groups, rng.normal(size=900), cardinalities=(0,) * 200)
+    design = first_regression(problem, Inputs(problem)).design
+    centred = (dense := dense_of(design)) - np.average(dense, axis=0, weights=weights)
+    plain = design.folded(design.folded(centred.T * weights @ centred).T)
+    assert np.abs(design.gram(weights, np.zeros(1)) - plain).max() < 1e-5
+
+
 def test_a_constant_effect_is_that_of_least_squares_with_a_level_for_each_job(thin_jobs):
     problem = thin_jobs[0]
     regression, weights = first_regression(problem, Inputs(problem)), 1e4 * problem.weights

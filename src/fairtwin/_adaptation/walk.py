@@ -199,7 +199,7 @@ class Walk:
         """Split rows into blocks whose state fits in cache, and enough of them for every thread."""
         count = -(-len(rows) * self.width // _BLOCK_CELLS)
         count = min(count, len(rows) // 500 + 1)
-        return np.array_split(rows, max(count, threads if len(rows) >= 1000 else 1)) if len(rows) else []
+        return np.array_split(rows, max(count, threads if len(rows) >= 2000 else 1)) if len(rows) else []
 
     def changes(
         self, people: People, to: int, draw: int, batch: int, threads: int, strata: int = 0

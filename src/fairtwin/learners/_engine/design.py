@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from fairtwin.learners._engine.features import Feature, Inputs
 
 _OWN_LEVELS = 64  # Of an input, the best-known levels can have an effect of their own.
 _ROWS_FOR_FORMS = 20  # A smaller group's effect is a constant.
+_BLAS_GAIN = 6  # How many products of a dense matrix cost as much as one of a sparse one.
 Coefficients = dict[Block, np.ndarray]  # For each block in use, (size, variants).
 
 
@@ -74,7 +75,7 @@ class Design:
         self._copies = sorted({self.width, *(self.width + copied.sum(axis=1).cumsum()).tolist()})  # By group.
         slots = np.full(self.width, -1)
         slots[self.nuisance] = np.arange(self.width)[self.nuisance]
-        slots = np.where(copied, self.width - 1 + copied.cumsum().reshape(copied.shape), slots)
+        self._slots = slots = np.where(copied, self.width - 1 + copied.cumsum().reshape(copied.shape), slots)
         starts = np.cumsum([0, *(len(one.columns) for one in by_cell)])
         rows = [
             inputs.cells(one.feature or jobs) + start for one, start in zip(by_cell, starts, strict=False)
@@ -108,6 +109,22 @@ class Design:
         copied[crowded | (self.sizes < _ROWS_FOR_FORMS), 1:] = False
         return copied
 
+    def gram(self, weights: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        """Return the columns' weighted products, as `kernels.swept_gram` describes, with the copies folded."""
+        filled = len(self.matrix[1]) / len(weights)
+        sparse = _BLAS_GAIN * filled**2 < self.width**2 * (1 + 300 * len(self.sizes) / len(weights)) + 100**2
+        gram = kernels.swept_gram(
+            self.matrix, weights, self.order, self.cells, self.jobs, taken, len(self.parents), sparse
+        )
+        for group, slots in enumerate(() if sparse else self._slots):
+            rows, used = np.flatnonzero(self.problem.rows.groups == group), slots >= 0
+            parts = (
+                kernels.dense_rows(self.matrix, some, weights, self.parents, self.width)
+                for some in np.array_split(rows, len(rows) // 2000 + 1)
+            )
+            gram[np.ix_(slots[used], slots[used])] += sum(one.T @ one for one in parts)[np.ix_(used, used)]
+        return self.folded(self.folded(gram).T)
+
     def folded(self, sums: np.ndarray) -> np.ndarray:
         """Add the copies' rows of sums to their parents', which then stand for all groups together."""
         for start, stop in pairwise(self._copies):
@@ -122,7 +139,8 @@ class Design:
 
     def by_block(self, coefficients: np.ndarray) -> Coefficients:
         """Split (width, variants) coefficients by block, and leave out those that are all zero."""
-        return {block: coefficients[span] for block, span in self.spans.items() if coefficients[span].any()}
+        used = np.logical_or.reduceat(coefficients.any(axis=1), [span.start for span in self.spans.values()])
+        return {block: coefficients[span] for block, span in compress(self.spans.items(), used.tolist())}
 
     def by_group(self, own: np.ndarray) -> Coefficients:
         """Return the copies' coefficients, with a variant for each group."""

@@ -30,9 +30,12 @@ class Profile:
         finite = np.isfinite(values)
         return cls(values[finite], counts[finite], bool(np.isnan(values[-1])))
 
+    @cached_property
+    def _below(self) -> np.ndarray:
+        return self.counts.cumsum()
+
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
-        below = np.cumsum(self.counts)
-        return self.values[np.searchsorted(below, levels * below[-1])]
+        return self.values[self._below.searchsorted(levels * self._below[-1])]
 
     def fences(self) -> tuple[float, float]:
         """Return the limits beyond which a value is an outlier: about five normal deviations out."""

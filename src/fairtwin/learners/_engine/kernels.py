@@ -69,6 +69,17 @@ def transposed_times(matrix: Matrix, values: Array, size: int) -> Array:
 
 
 @kernel
+def dense_rows(matrix: Matrix, rows: Array, weights: Array, places: Array, width: int) -> Array:
+    """Return some rows times the roots of their weights, (len(rows), width), with column c at `places[c]`."""
+    ends, columns, entries = matrix
+    dense = np.zeros((len(rows), width))
+    for at, i in enumerate(rows):
+        for a in range(ends[i], ends[i + 1]):
+            dense[at, places[columns[a]]] = math.sqrt(weights[i]) * entries[a]
+    return dense
+
+
+@kernel
 def _sweep(gram: Array, sums: Array, factor: float, touched: Array) -> None:
     """Subtract `factor` times the outer product of the sums from one triangle. `touched` is scratch."""
     count = 0
@@ -83,12 +94,19 @@ def _sweep(gram: Array, sums: Array, factor: float, touched: Array) -> None:
 
 @kernel
 def swept_gram(
-    matrix: Matrix, weights: Array, order: Array, cells: Array, jobs: Array, taken: Array, size: int
+    matrix: Matrix,
+    weights: Array,
+    order: Array,
+    cells: Array,
+    jobs: Array,
+    taken: Array,
+    size: int,
+    whole: bool,
 ) -> Array:
     """Return X'WX, (size, size), after each cell's and each job's level has been swept out of X.
 
     `order` lists the rows by job and cell. A cell's level takes the share `taken[cell]` of its mean, and a
-    job's all of what is left.
+    job's all of what is left. Unless it is `whole`, the result lacks the plain X'WX.
     """
     ends, columns, entries = matrix
     gram, touched = np.zeros((size, size)), np.empty(size, np.uint32)
@@ -99,8 +117,8 @@ def swept_gram(
         for a in range(first, stop):
             column, scaled = columns[a], weights[i] * entries[a]
             in_cell[column] += scaled
-            gram[column, column] += scaled * entries[a] * (1 + 1e-10)  # More than rounding can take away.
-            for b in range(first, a):
+            gram[column, column] += scaled * entries[a] * (whole + 1e-10)  # More than rounding can take away.
+            for b in range(first, a if whole else first):
                 gram[column, columns[b]] += scaled * entries[b]
         cell_weight += weights[i]
         if last or cells[order[at + 1]] != cells[i]:

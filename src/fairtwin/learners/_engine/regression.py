@@ -71,10 +71,7 @@ class Regression:
         )  # A cell's weight, after its level's share.
         self._taken = 1 - self._left / self._masses
         self._job_masses = np.bincount(design.job_of_cell, self._left, jobs.size) + 1e-300
-        rows = design.matrix, weights, design.order, design.cells, design.jobs
-        self._gram = design.folded(
-            design.folded(kernels.swept_gram(*rows, self._taken, len(design.parents))).T
-        )
+        self._gram = design.gram(weights, self._taken)
         self._sizes = np.array([block.size for block in design.shared], np.intp)
 
         def variance(block: Block) -> float:

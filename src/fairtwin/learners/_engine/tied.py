@@ -119,9 +119,9 @@ def _latent(
     """Assemble a Latent from where each value begins and ends on the latent scale."""
     values, atoms = support.values, support.atoms
     ends = np.cumsum(support.masses)
-    kept = atoms | np.roll(atoms, 1) | np.roll(atoms, -1) | (np.diff(np.floor(ends * _KNOTS), prepend=0) > 0)
-    both = np.stack([kept, atoms], axis=1)
-    knots, positions = np.repeat(values, both.sum(axis=1)), np.stack([low, high], axis=1)[both]
+    near = np.convolve(atoms, [True] * 3)[1:-1]
+    both = np.array([near | (np.diff(np.floor(ends * _KNOTS), prepend=0) > 0), atoms]).T
+    knots, positions = np.repeat(values, both.sum(axis=1)), np.array([low, high]).T[both]
     last_of_class = _class_ends(support, ends, classes)
     cuts = np.concatenate([[-FAR], (high[last_of_class] + low[last_of_class + 1]) / 2, [FAR]])
     latent = Latent(knots, np.maximum.accumulate(positions), noise.knots, noise.logits, noise.shares, cuts)
