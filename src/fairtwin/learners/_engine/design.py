@@ -110,7 +110,7 @@ class Design:
         return copied
 
     def gram(self, weights: np.ndarray, taken: np.ndarray) -> np.ndarray:
-        """Return the columns' weighted products, as `kernels.swept_gram` describes, with the copies folded."""
+        """Return `kernels.swept_gram`, with the copies folded. A well-filled design goes to BLAS."""
         filled = len(self.matrix[1]) / len(weights)
         sparse = _BLAS_GAIN * filled**2 < self.width**2 * (1 + 300 * len(self.sizes) / len(weights)) + 100**2
         gram = kernels.swept_gram(
