@@ -122,7 +122,8 @@ class Design:
                 kernels.dense_rows(self.matrix, some, weights, self.parents, self.width)
                 for some in np.array_split(rows, len(rows) // 2000 + 1)
             )
-            gram[np.ix_(slots[used], slots[used])] += sum(one.T @ one for one in parts)[np.ix_(used, used)]
+            products = sum((one.T @ one for one in parts), np.zeros(1))
+            gram[np.ix_(slots[used], slots[used])] += products[np.ix_(used, used)]
         return self.folded(self.folded(gram).T)
 
     def folded(self, sums: np.ndarray) -> np.ndarray:
