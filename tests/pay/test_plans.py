@@ -80,6 +80,21 @@ def test_an_edited_list_and_one_changed_raise_move_every_figure(uneven, no_fitti
         assert [one["mean_gap"] for one in after.values()] == approx(gaps(table, edited["raise"]).tolist())
 
 
+def test_a_raise_that_is_set_by_hand_passes_the_limits_and_moves_no_other(uneven):
+    table, study = uneven
+    limits = {"budget": 20_000, "round_to": 50, "years": 2}
+    wanted = study.with_plan(**limits).raises()["raise"]
+    first = int(wanted.idxmax())
+    wanted[[first, 5]] = 0, 30_001
+    plan = study.with_plan(**limits, set_raises={table.id[first]: 0, "row 6": "30001"})
+    people = plan.raises()
+    assert people["raise"].tolist() == wanted.tolist()
+    assert people.filter(like="raise_year").sum(axis=1).tolist() == wanted.tolist()
+    assert people["reason"].str.contains("set by hand").to_numpy().nonzero()[0].tolist() == sorted([first, 5])
+    assert "with 2 raises set by hand" in str(plan)
+    assert table.id[first] not in plan.to_json() + plan.to_html()
+
+
 def test_the_like_for_like_gap_closes_from_both_sides(uneven):
     assert uneven[1].to_dict()["raises"]["after"]["F"]["twin_gap"]["value"] == approx(0, abs=0.4)
 
@@ -91,6 +106,8 @@ def test_the_like_for_like_gap_closes_from_both_sides(uneven):
         ({"justifications": {"9": "why"}}, "justifications names '9'"),
         ({"band_top": "ceiling"}, "'ceiling' is not in the table"),
         ({"years": 0}, "years must be"),
+        ({"set_raises": {"row 0": 1}}, "Nobody has the id 'row 0'"),
+        ({"set_raises": {"row 1": -1}}, "zero or more for 'row 1'"),
     ],
 )
 def test_a_plan_that_makes_no_sense_is_refused(uneven, plan, message):

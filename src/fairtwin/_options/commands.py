@@ -90,6 +90,7 @@ PLAN = (
     Option("years", "integer", "pay raises in so many equal stages", "Years", least=1, most=10),
     Option("justifications", "by_column", "why a gap is fair", "Justifications", metavar="CATEGORY=TEXT"),
     Option("edited", "input", "a list of raises that you have changed", "Edited list"),
+    Option("set_raises", "by_column", "one raise, past any limit", metavar="ID=AMOUNT"),
 )
 PAY = Command(
     "From a payroll to the statutory pay gaps, what lies behind them, and a list of raises.",

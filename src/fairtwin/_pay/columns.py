@@ -48,8 +48,9 @@ def number(option: str, key: Any, value: Any, *, zero: bool = False) -> float:
     """Return an entry of a table of rates, weights or months, which a flag gives as text."""
     found = pd.to_numeric(str(value), errors="coerce")
     if not (0 < found < np.inf or (zero and found == 0)):
+        least = "of zero or more" if zero else "above zero"
         raise FairtwinError(
-            Phrase(f"{{{option}}} needs a number above zero for {{!r}}, not {{!r}}.", key, value)
+            Phrase(f"{{{option}}} needs a number {{}} for {{!r}}, not {{!r}}.", least, key, value)
         )
     return float(found)
 

@@ -1,5 +1,6 @@
 """Who is paid what, for how long, by which employer, and on which accepted grounds."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -166,11 +167,16 @@ class Payroll:
         return np.array([label(one) for one in self.ids.tolist()], object)
 
     def row_of(self, wanted: Any, entity: Any = None) -> int:
-        """Return the position in the table of the person with this id."""
-        text = label(wanted)
-        if not len(rows := np.flatnonzero(self.names == text)):
-            rows = np.flatnonzero(pd.Series(self.names).str.casefold() == text.casefold())
+        """Return the position in the table of the person with this id, "entity / id" or "row 7"."""
+        text, named = label(wanted), self.ids.notna().to_numpy()
+        if not len(rows := np.flatnonzero(named & (self.names == text))):
+            rows = np.flatnonzero(named & (pd.Series(self.names).str.casefold() == text.casefold()))
+        if not len(rows) and (row := re.fullmatch(r"row (\d{1,9})", text.lower())):
+            rows = np.flatnonzero(np.arange(len(named)) == int(row[1]) - 1)
         if not len(rows):
+            for employer in self.entity.levels or ():
+                if text.startswith(f"{employer} / "):
+                    return self.row_of(text.removeprefix(f"{employer} / "), employer)
             raise FairtwinError(f"Nobody has the {self.ids.name} {text!r}.")
         people = np.flatnonzero(np.isin(self.rows, rows))
         employers = self.entity.texts(people)
@@ -179,3 +185,9 @@ class Payroll:
         if len(employers):
             raise FairtwinError(f"The {self.ids.name} {text!r} is in {listing(employers)}. Name its entity.")
         return self.added.get(int(rows[0]), int(rows[0]))
+
+    def place_of(self, wanted: Any, entity: Any = None) -> int:
+        """Return that person's position among the people who are counted."""
+        if (row := self.row_of(wanted, entity)) in self.left_out:
+            raise FairtwinError(f"The study leaves out {wanted!r}: {self.left_out[row]}.")
+        return int((self.rows == row).argmax())

@@ -56,6 +56,7 @@ def list_of_raises(plan: Plan, row: int | None = None) -> pd.DataFrame:
     claims, peers, raises = plan.fit.claims.iloc[at], plan.peers.summary.iloc[at], plan.raises[at]
     step, labels = plan.limits.step, np.array(payroll.labels, object)
     reached = np.ceil(raises / step * np.arange(stages + 1)[:, None] / stages - 1e-6) * step
+    reached = np.minimum(reached, raises)  # One that was set by hand need not be a multiple of the step.
     columns = {
         "raise": raises,
         "new_pay": plan.pay[at] + raises,
@@ -79,7 +80,7 @@ def list_of_raises(plan: Plan, row: int | None = None) -> pd.DataFrame:
         (payroll.leave[at], _ON_LEAVE),
     ):
         reasons[these] = reason
-    told = np.flatnonzero((plan.wanted[at] > 0) | (plan.owed[at] > 0))
+    told = np.flatnonzero((plan.wanted[at] > 0) | (plan.owed[at] > 0) | np.isfinite(plan.by_hand[at]))
     facts = (
         people.iloc[told]
         .rename(columns={"raise": "amount"})
@@ -88,7 +89,7 @@ def list_of_raises(plan: Plan, row: int | None = None) -> pd.DataFrame:
             sure=claims["sure"].to_numpy()[told],
             **{
                 name: np.broadcast_to(getattr(plan, name), len(plan.pay))[at[told]]
-                for name in ("owed", "wanted", "most", "excluded")
+                for name in ("owed", "wanted", "most", "excluded", "by_hand")
             },
         )
     )
@@ -132,7 +133,9 @@ def _reason(person: Any, plan: Plan, circles: list[str]) -> Iterator[str]:
         yield f"Nobody in group {group} has the same {circles[-1]}, so the twin rests on other jobs."
     if person.owed < person.sure:
         yield "No comparator backs so much, so it is held to the usual shortfall."
-    if edited:
+    if by_hand := np.isfinite(person.by_hand):
+        yield "The raise was set by hand."
+    elif edited:
         yield "The raise is as the edited list has it."
     elif person.excluded:
         yield "The plan leaves this person out."
@@ -145,7 +148,7 @@ def _reason(person: Any, plan: Plan, circles: list[str]) -> Iterator[str]:
         )
     elif person.most < person.wanted - 0.01:
         yield "The cap, the band, the rounding or the smallest raise limits it."
-    if person.amount < person.most:
+    if person.amount < person.most and not by_hand:
         yield "The budget limits the raise." if person.amount else "The budget went to surer shortfalls."
     if person.above_comparators:
         yield "Check: the new pay is above every comparator's."

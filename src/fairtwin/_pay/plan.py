@@ -8,11 +8,11 @@ import numpy as np
 
 from fairtwin._errors import FairtwinError, Phrase
 from fairtwin._options.commands import PLAN
-from fairtwin._options.option import Option, checked
+from fairtwin._options.option import checked
 from fairtwin._pay.columns import amounts
 from fairtwin._pay.comparators import Comparators
 from fairtwin._pay.findings import Fit
-from fairtwin._pay.raises import Limits, chosen, edited_raises, spend, to_target
+from fairtwin._pay.raises import Limits, chosen, edited_raises, raises_by_hand, spend, to_target
 from fairtwin._pay.statutory import gap
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.labels import label
@@ -23,20 +23,12 @@ CURVE_STEPS = 10
 class Plan:
     """`wanted` are the raises before any limit, `most` those with no budget, and `raises` the plan's own."""
 
-    def __init__(
-        self,
-        table: Frame,
-        fit: Fit,
-        peers: Comparators,
-        options: Mapping[str, Any],
-        edits: np.ndarray | None = None,
-    ) -> None:
+    def __init__(self, table: Frame, fit: Fit, peers: Comparators, options: Mapping[str, Any]) -> None:
         options = {option.name: options.get(option.name) for option in PLAN}
         self.table, self.fit, self.peers, self.options = table, fit, peers, options
         given, payroll = checked(PLAN, options, column_names(table)), fit.payroll
-        self.edits = (
-            edited_raises(payroll, given.edited) if edits is None and given.edited is not None else edits
-        )
+        self.edits = None if given.edited is None else edited_raises(payroll, given.edited)
+        self.by_hand = raises_by_hand(payroll, given.set_raises or {})
         self.owed, self.pay = fit.claims["owed"].to_numpy(), payroll.pay
         self.costs = payroll.rate * (1 + (given.employer_costs or 0))
         self.excluded = chosen(payroll, "exclude", given.exclude) if given.exclude is not None else False
@@ -59,15 +51,16 @@ class Plan:
             free = self.limits._replace(most=np.where(self.justified, 0, most))
             self.wanted = to_target(payroll, self.owed, given.target, free)
         self.most, self.raises = self._spent(None), self._spent(given.budget if self.edits is None else None)
+        self.raises = np.where(np.isnan(self.by_hand), self.raises, self.by_hand)
 
     def anew(self, changes: Mapping[str, Any]) -> "Plan":
         """Return the plan with some options changed. Raises that were set by hand would not follow them."""
-        return Plan(self.table, self.fit, self.peers, self.options | {"edited": None, **changes})
+        options = self.options | {"edited": None, "set_raises": None, **changes}
+        return Plan(self.table, self.fit, self.peers, options)
 
-    def with_raise(self, person: int, amount: float) -> "Plan":
-        checked([Option("amount", "number", least=0, nullable=False)], {"amount": amount})
-        edits = np.where(np.arange(len(self.raises)) == person, amount, self.raises)
-        return Plan(self.table, self.fit, self.peers, self.options, edits)
+    def with_raise(self, name: str, amount: float) -> "Plan":
+        amounts = {**(self.options["set_raises"] or {}), name: amount}
+        return self.anew({"edited": self.options["edited"], "set_raises": amounts})
 
     def _spent(self, budget: float | None) -> np.ndarray:
         sure = np.minimum(self.fit.claims["low"].fillna(0).to_numpy(), self.wanted)
@@ -94,6 +87,7 @@ class Plan:
             **self.options,
             "exclude": np.count_nonzero(self.excluded),
             "edited": self.edits is not None,
+            "set_raises": np.isfinite(self.by_hand).sum(),
             "justifications": self.reasons,
             "people_behind": np.count_nonzero(self.owed),
             "behind_by_group": by_group(self.owed > 0),

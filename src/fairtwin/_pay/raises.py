@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairtwin._errors import FairtwinError, Phrase, listing, place, suggestion
 from fairtwin._options.option import as_list, require_named
-from fairtwin._pay.columns import amounts
+from fairtwin._pay.columns import amounts, number
 from fairtwin._pay.payroll import Payroll
 from fairtwin._pay.statutory import gap, means_by
 from fairtwin._pay.twins import FEWEST
@@ -178,6 +178,14 @@ def edited_raises(payroll: Payroll, edited: Frame) -> np.ndarray:
     except FairtwinError as error:
         raise error.within("In the edited list") from None
     raises[named[at]] = given[rows]
+    return raises
+
+
+def raises_by_hand(payroll: Payroll, given: Mapping[Any, Any]) -> np.ndarray:
+    """Return the raises that were set for single people, and NaN for everybody else."""
+    raises = np.full(len(payroll.rows), np.nan)
+    for name, amount in given.items():
+        raises[payroll.place_of(name)] = round(number("set_raises", name, amount, zero=True), 2)
     return raises
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from fairtwin._errors import FairtwinError
 from fairtwin._pay import documents
 from fairtwin._pay.anonymity import anonymous
 from fairtwin._pay.comparators import fair_offer
@@ -17,6 +16,7 @@ from fairtwin._pay.plan import Plan
 from fairtwin._pay.tables import sheets
 from fairtwin._reports.document import Document, plain, write_workbook
 from fairtwin._table.frames import Frame, in_library_of
+from fairtwin._table.labels import label
 from fairtwin._threads import serial_blas
 
 
@@ -58,6 +58,7 @@ class PayStudy(Document):
         years: int | None = None,
         justifications: Mapping[Any, str] | None = None,
         edited: Frame = None,
+        set_raises: Mapping[Any, float] | None = None,
     ) -> "PayStudy":
         """Return the same study with its raises planned anew. Nothing is fitted again.
 
@@ -83,6 +84,8 @@ class PayStudy(Document):
             The objective reason for a category's gap, for the assessment. A target then skips it.
         edited : table, optional
             Ids and their `raise`, as `raises` gives them. They are taken as they are, past any limit.
+        set_raises : dict, optional
+            Single people's raises, past any limit, by id, "entity / id" or "row 7". Nobody else's changes.
         """
         options = {name: value for name, value in locals().items() if name != "self"}
         return PayStudy(self._results, self._plan.anew(options))
@@ -93,7 +96,8 @@ class PayStudy(Document):
 
     def with_raise(self, id: Any, amount: float, *, entity: Any = None) -> "PayStudy":
         """Return the same study with one person's raise changed, and everybody else's as it is."""
-        return PayStudy(self._results, self._plan.with_raise(self._place(id, entity), amount))
+        name = label(id) if entity is None else f"{label(entity)} / {label(id)}"
+        return PayStudy(self._results, self._plan.with_raise(name, amount))
 
     def raises(
         self,
@@ -132,9 +136,8 @@ class PayStudy(Document):
     def letter(self, id: Any, *, entity: Any = None) -> str:
         """Return one worker's page: their pay level, and the averages by sex in their category."""
         documents.require_categories(self._payroll.roles)
-        return next(
-            documents.letters(self._payroll, np.array([self._place(id, entity)]), self._results["hide_below"])
-        )
+        people = np.array([self._payroll.place_of(id, entity)])
+        return next(documents.letters(self._payroll, people, self._results["hide_below"]))
 
     def to_letters(self, folder: str | os.PathLike[str]) -> None:
         """Write every worker's letter into a new or empty folder: all of them, or none."""
@@ -152,11 +155,6 @@ class PayStudy(Document):
     def to_excel(self, path: str | os.PathLike[str]) -> None:
         """Write a workbook with a sheet for each table, whole or not at all."""
         write_workbook(sheets(self._results), path)
-
-    def _place(self, id: Any, entity: Any) -> int:
-        if (row := self._payroll.row_of(id, entity)) in self._payroll.left_out:
-            raise FairtwinError(f"The study leaves out {id!r}: {self._payroll.left_out[row]}.")
-        return int((self._payroll.rows == row).argmax())
 
     def _page(self) -> str:
         return templates(anonymous(self._results)).page("study.html")
