@@ -1,8 +1,10 @@
 """Who may reach the app, and what it leaves behind. Every request goes to a server that the test started."""
 
 import http.client
+import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -10,13 +12,11 @@ from urllib.parse import urlencode
 
 import pytest
 
+from fairtwin._app import scratch, worker
 from fairtwin._app import server as serving
+from fairtwin._app.options_file import Recipe
 
-
-@pytest.fixture(scope="module")
-def server(started):
-    with started() as running:
-        yield running
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 
 
 def ask(server, path, headers=None, form=None):
@@ -66,12 +66,12 @@ def test_it_listens_on_loopback_alone_with_a_new_key_each_time(monkeypatch):
 
     monkeypatch.setattr(serving, "create_server", create)
     for _ in range(2):
-        serving.serve(0, addresses.append)
+        serving.serve(0, lambda *both: addresses.extend(both))
     assert bound == ["127.0.0.1"] * 2
-    assert len({address.split("/")[-2] for address in addresses}) == 2
+    assert len({address.split("/")[-2] for address in addresses}) == 4
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_nothing_stays_on_disk_however_it_ends(started, name):
     with started() as server:
@@ -84,6 +84,77 @@ def test_nothing_stays_on_disk_however_it_ends(started, name):
     while name == "SIGKILL" and any(server.folder.iterdir()) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert list(server.folder.iterdir()) == []
+
+
+@posix
+def test_the_browser_gets_an_address_that_serves_once_and_ctrl_c_asks_about_unsaved_work(started):
+    with started(browser="echo") as server:
+        printed = (line for line in server.process.stdout if line.startswith("http"))
+        once = next(printed).strip().partition(server.host)[2]
+        assert server.key not in once
+        assert ask(server, once, {"Origin": "http://other.example"})[0] == 403
+        assert ask(server, once)[2]["Location"] == f"/{server.key}/"
+        status, text, _ = ask(server, once)
+        assert (status, server.key in text, "has been used" in text) == (403, False, True)
+
+        page = ask(server, f"/{server.key}/", form={"example": "payroll"})[2]["Location"]
+        ask(server, page, form={"missing_codes:age": "-99"})
+        server.process.send_signal(signal.SIGINT)
+        assert "'example-payroll.csv' is not saved" in server.process.stderr.readline()
+        assert ask(server, page)[0] == 200
+        server.process.send_signal(signal.SIGINT)
+        server.process.wait(60)
+    assert list(server.folder.iterdir()) == []
+
+
+def test_a_start_clears_what_a_power_cut_left_and_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setattr(scratch.tempfile, "tempdir", str(tmp_path))
+    names = ["fairtwin-app-cut", "fairtwin-app-old", "fairtwin-app-starting", "other"]
+    for name in names:
+        (tmp_path / name).mkdir()
+        (tmp_path / name / ("lock" if name in ("fairtwin-app-cut", "other") else "payroll.csv")).touch()
+    os.utime(tmp_path / "fairtwin-app-old", (0, 0))
+    with scratch.swept_folder() as running, scratch.swept_folder() as second:
+        assert {path.name for path in tmp_path.iterdir()} == {*names[2:], running.name, second.name}
+    assert {path.name for path in tmp_path.iterdir()} == {*names[2:]}
+
+
+def test_on_windows_ctrl_c_reaches_neither_the_sweeper_nor_a_worker(tmp_path, monkeypatch):
+    flags = []
+
+    def start(*arguments, creationflags, start=subprocess.Popen, **options):
+        flags.append(creationflags)
+        return start(*arguments, **options)
+
+    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0x200, raising=False)
+    monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x8000000, raising=False)
+    monkeypatch.setattr(subprocess, "Popen", start)
+    monkeypatch.setattr(scratch.tempfile, "tempdir", str(tmp_path))
+    with scratch.swept_folder() as folder:
+        worker.Worker(folder).cancel()
+    assert flags == [0x8000200, 0x200]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_worker_leaves_standard_input_unread_which_on_windows_would_hang_scipy(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n1,2\n")
+    working = worker.Worker(tmp_path)
+    try:
+        assert (
+            working.ask("describe", Recipe("adapt", tmp_path / "a.csv", {}), []).result()["overview"].rows
+            == 1
+        )
+        assert os.readlink(f"/proc/{working._process.pid}/fd/0") == os.devnull
+    finally:
+        working.cancel()
+
+
+@posix
+def test_where_a_port_can_be_had_alone_it_is(monkeypatch):
+    monkeypatch.setattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_KEEPALIVE, raising=False)  # A stand-in.
+    with serving._bound(0) as listener:
+        assert listener.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+        assert not listener.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR)
 
 
 def test_a_port_in_use_and_an_impossible_one_get_a_message(command_line):

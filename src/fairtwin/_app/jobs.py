@@ -1,13 +1,22 @@
-"""The app's jobs, and the control that each of a command's questions gets."""
+"""The app's jobs, and the control that each of a command's options gets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairtwin._app.wording import Problem, values_of
+from fairtwin._app.wording import Fix, Problem
 from fairtwin._cli.guesses import LISTED_LEVELS, Column
+from fairtwin._options.commands import COMMANDS, PLAN
 from fairtwin._options.option import Option
+from fairtwin._options.shared import GRAPH, READING
+from fairtwin._reports.wording import quoted
 from fairtwin._stats.sides import NO, YES
+
+OF_THE_TABLE = (*(option.name for option in READING), "kinds", "missing_codes")
+OF_THE_ORDER = tuple(option.name for option in GRAPH)
+OF_THE_PLAN = tuple(option.name for option in PLAN)  # Set beside the result, which they do not outdate.
 
 Answers = Mapping[str, Any]
 
@@ -22,6 +31,19 @@ class Overview:
     sheets: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problem: Problem | None = None
+    totals: Problem | None = None  # A last row that is no person.
+    decimal: str | None = None  # The decimal mark, if the file shows one.
+    others: dict[Path, "Overview"] = field(default_factory=dict)  # The files that go with it.
+
+    @property
+    def chosen_sheet(self) -> str | None:
+        """A command might choose another. An only sheet goes unnamed, because next year's name may differ."""
+        return self.sheet if self.sheets[1:] else None
+
+    def other_sheets(self) -> list[Fix]:
+        return [
+            Fix(f"Read the sheet {quoted(one)}", "sheet", one) for one in self.sheets if one != self.sheet
+        ]
 
 
 class Job(NamedTuple):
@@ -36,10 +58,10 @@ class Job(NamedTuple):
 JOBS = {
     "pay": Job(
         "Study pay",
-        "The gaps that the EU and the UK ask for, what explains them, and who would get a raise.",
+        "The gaps that the EU and the UK ask for, what explains them, raises, letters and the assessment.",
         "Study pay",
         "Your pay study",
-        ("report", "raises", "person", "download"),
+        ("report", "raises", "assessment", "person", "download"),
     ),
     "impact": Job(
         "Check selection rates",
@@ -67,53 +89,47 @@ JOBS = {
 }
 
 
+@cache
+def controls(job: str) -> dict[str, Option]:
+    """Return the options that get a control. The table and the order have pages of their own."""
+    return {
+        option.name: option
+        for option in COMMANDS[job]
+        if option.label and option.form != "output" and option.name not in (*OF_THE_TABLE, *OF_THE_ORDER)
+    }
+
+
 def control(option: Option) -> str:
-    """Return "column", "columns", "choice", "number", "text" or "input"."""
-    if option.choices or option.form in ("group", "level"):
+    """Return "column", "columns", "choice", "number", "text", "either", "by_column" or "input"."""
+    if option.choices or option.form in ("group", "level", "switch"):
         return "choice"
     return option.control or {"integer": "number"}.get(option.form, option.form)
 
 
 def is_required(option: Option) -> bool:
     """The app asks about a column's values rather than assume anything."""
-    return (option.required and not option.rival) or (control(option) == "choice" and bool(option.about))
+    about_values = control(option) == "choice" and option.form != "group" and bool(option.about)
+    return (option.required and not option.rival) or about_values
 
 
 def fits(option: Option, column: Column) -> bool:
     if option.holds == "numbers":
         return column.holds == "numbers" or (column.problem is not None and not column.names_people)
-    return (
-        option.holds != "levels"
-        or 1 < column.distinct + (column.missing > 0 and option.name == "selected") <= LISTED_LEVELS
-    )
+    can_be_cut = column.holds == "numbers" and not column.unique and option.name != "selected"
+    return option.holds != "levels" or column.distinct <= LISTED_LEVELS or can_be_cut
 
 
-def subject(option: Option, answers: Answers) -> str | None:
-    """Return the column whose values a question is about."""
+def subject(option: Option, answers: Answers) -> Any:
+    """Return the column, columns or file whose values a question is about."""
     return next(filter(None, map(answers.get, option.about)), None)
 
 
-def is_asked(option: Option, answers: Answers, table: Overview) -> bool:
-    if not option.about or not (column := table.columns.get(subject(option, answers) or "")):
-        return not option.about or (option.form in ("group", "level") and bool(subject(option, answers)))
-    is_amount = column.distinct > 2 and fits(option.but(holds="numbers"), column)
-    cases = {
-        "unknown_groups": column.missing > 0,
-        "blank_decisions": column.distinct == 1,
-        # A tool's 1 or "yes" need not be the outcome's.
-        "favourable_scores": bool(answers.get("outcome"))
-        and (is_amount or {*map(str.casefold, column.levels)} <= YES | NO),
-    }
-    return cases.get(option.name, is_amount or control(option) == "choice")
+def is_amount(column: Column) -> bool:
+    return column.distinct > 2 and (column.holds == "numbers" or column.problem is not None)
 
 
-def choices(option: Option, answers: Answers, table: Overview) -> dict[str, tuple[str, int | None]]:
-    """Return what a choice offers: each value's label, and its count of rows."""
-    if option.form in ("group", "level"):
-        if not (column := table.columns.get(subject(option, answers) or "")):
-            return {}
-        two_or_text = (column.distinct <= 2 or column.holds == "text") and "groups" not in answers
-        if option.form == "group" or answers.get("selected") or two_or_text:
-            listed = column.commonest if column.distinct <= LISTED_LEVELS else {}
-            return {level: (level, count) for level, count in listed.items()}
-    return {value: (label or value, None) for value, label in values_of(option.name).items()}
+def has_sides(column: Column) -> bool:
+    """Whether a tool's answers have a high and a low end, as "pass" and "fail" have not."""
+    return (
+        is_amount(column) or column.holds == "numbers" or {*map(str.casefold, column.commonest)} <= YES | NO
+    )

@@ -1,10 +1,12 @@
 """The graph as a user builds it: columns in steps, each of which may affect all later ones."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from types import SimpleNamespace
 from typing import NamedTuple
 
 from fairtwin._app.jobs import Answers
+from fairtwin._graph.conditioning import plan_steps
 from fairtwin._graph.described import roles
 from fairtwin._graph.graph import CausalGraph
 from fairtwin._graph.roles import Roles
@@ -12,6 +14,11 @@ from fairtwin._reports.layout import Layout
 from fairtwin._reports.wording import joined, quoted
 
 Tiers = list[list[str]]
+
+
+def naturally(levels: Iterable[str]) -> list[str]:
+    """Sort as people do: grade 9 comes before grade 10."""
+    return sorted(levels, key=lambda level: re.sub(r"\d+", lambda run: run[0].zfill(20), level.casefold()))
 
 
 def without(tiers: Tiers, names: Collection[str | None]) -> Tiers:
@@ -44,7 +51,7 @@ class Picture(NamedTuple):
     """What a graph will do, for the page to draw and to say."""
 
     role_of: dict[str, str]
-    acceptable: Collection[str]  # The columns that the group may affect, but for the outcome.
+    affected: Collection[str]  # The columns that the group may affect.
     layout: Layout | None  # None if it is too large to draw.
     sentences: list[str]
 
@@ -57,9 +64,10 @@ def picture(answers: Answers) -> Picture:
     """Raises `FairtwinError` if the graph cannot be used."""
     graph, outcome = graph_of(answers), answers.get("outcome")
     found = Roles(graph, [answers["protected"]], outcome, answers["resolving"], {})
+    plan_steps(found, None)
     layout = Layout(roles(graph, SimpleNamespace(**vars(found), resolving_edges=found.accepted)))
     sentences = _sentences(found, quoted(answers["protected"]), quoted(answers["baseline"]))
-    return Picture(layout.roles, found.descendants - {outcome}, layout.arrange(), sentences)
+    return Picture(layout.roles, found.descendants, layout.arrange(), sentences)
 
 
 def _sentences(found: Roles, group: str, baseline: str) -> list[str]:

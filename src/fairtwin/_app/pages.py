@@ -1,5 +1,8 @@
-"""The Flask application: what all pages share, and the start page."""
+"""The Flask application: what all pages share, the start page, and saving."""
 
+import io
+import mimetypes
+from functools import partial
 from typing import Any
 
 from flask import Blueprint, Flask, Response, current_app, g, redirect, render_template, request, url_for
@@ -8,8 +11,8 @@ from werkzeug import Response as Reply
 from werkzeug.exceptions import HTTPException
 
 from fairtwin import __version__
-from fairtwin._app import jobs, limits, results, steps, uploads, wording
-from fairtwin._app.study import Desk
+from fairtwin._app import jobs, limits, results, saving, steps, uploads, wording
+from fairtwin._app.desk import Desk
 from fairtwin._app.wording import Problem
 from fairtwin._reports.rendering import HELPERS
 from fairtwin._reports.wording import quoted
@@ -23,15 +26,18 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_GONE = "This page is no longer open. Its table was closed, or the address is incomplete."
+_GONE = "This page is no longer open. Its study was closed, or the address is incomplete."
 _FAULT = "This is a fault in fairtwin. Please report it, with the lines in the window that started the app."
 
 start = Blueprint("start", __name__)
 
 
 def create_app(desk: Desk) -> Flask:
+    # Windows takes these from its registry, where other programs may have left wrong ones.
+    for kind, ending in (("javascript", ".js"), ("css", ".css"), ("html", ".html")):
+        mimetypes.add_type(f"text/{kind}", ending)
     app = Flask("fairtwin._app")
-    app.config.update(DESK=desk, MAX_CONTENT_LENGTH=limits.MAX_BYTES + limits.MAX_OPTIONS_BYTES)
+    app.config.update(DESK=desk, MAX_CONTENT_LENGTH=limits.MAX_REQUEST_BYTES)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "extensions": ["jinja2.ext.do"]}
     app.jinja_loader = ChoiceLoader([PackageLoader("fairtwin._app"), PackageLoader("fairtwin._reports")])
     app.jinja_env.globals |= HELPERS | {
@@ -40,7 +46,7 @@ def create_app(desk: Desk) -> Flask:
         "limits": limits,
         "version": __version__,
     }
-    app.jinja_env.filters["quoted"] = quoted
+    app.jinja_env.filters |= {"quoted": quoted, "title_of": lambda job: jobs.JOBS[job].title}
     app.register_blueprint(start)
     for part in (steps.blueprint, results.blueprint):
         app.register_blueprint(part, url_prefix="/t/<study>")
@@ -86,18 +92,35 @@ def _home(problem: str = "") -> str:
 
 @start.route("/", methods=["GET", "POST"])
 def home() -> str | Reply:
-    desk = _desk()
+    desk, upload = _desk(), request.files.get("table")
     try:
         if (example := request.form.get("example")) in uploads.EXAMPLES:
-            name = desk.open(lambda folder: uploads.save_example(example, folder))
-            uploads.prepare_example(example, desk.studies[name])
-        elif "table" in request.files:
-            name = desk.open(lambda folder: uploads.save_table(request.files["table"], folder))
-        elif (closed := request.form.get("close", "")) in desk.studies:
-            desk.discard(closed)
-            return redirect(url_for(".home"), 303)
-        else:
+            name = desk.open(partial(uploads.open_example, example))
+        elif upload is None:
             return _home()
+        elif saving.ENDING in (upload.filename or "").lower():
+            name = desk.open(partial(saving.load, upload.stream, upload.filename or ""))
+            return redirect(url_for("results.resume", study=name), 303)
+        else:
+            name = desk.open(partial(uploads.open_table, upload))
     except Problem as problem:
         return _home(problem.text)
     return redirect(url_for("steps.table", study=name), 303)
+
+
+@start.route("/t/<study>/save", methods=["GET", "POST"])
+def save() -> str | Reply:
+    """Closing is here too, so that nobody does it without seeing what would be lost."""
+    if "close" in request.form and (not g.study.unsaved or request.form["close"] == "unsaved"):
+        _desk().discard(g.name)
+        return redirect(url_for(".home"), 303)
+    return steps.page("save", choices=saving.choices(g.study), ending=saving.ENDING)
+
+
+@start.get("/t/<study>/saved")
+def saved() -> Reply:
+    try:
+        saving.save(g.study, content := io.BytesIO(), tables="tables" in request.args)
+    except Problem as problem:
+        return Reply(problem.text, 409)
+    return Reply(content.getvalue(), mimetype="application/octet-stream")

@@ -2,95 +2,127 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from flask import Blueprint, abort, g, redirect, request, send_file, url_for
+from flask import Blueprint, abort, g, redirect, request, send_file
 from werkzeug import Response
 
 from fairtwin._app import options_file
-from fairtwin._app.answers import as_number
+from fairtwin._app.faults import faults
 from fairtwin._app.jobs import JOBS
-from fairtwin._app.steps import go, page
+from fairtwin._app.steps import go, keep_changes, page
 from fairtwin._app.study import Result, Study
 from fairtwin._app.wording import Problem
-from fairtwin._options.commands import COMMANDS, LIMITS
+from fairtwin._options.commands import COMMANDS
 
 _TABS = {"changes": "What changed", "person": "One person"}  # The others are called by their names.
-_TWINS = {
-    "twins.xlsx": ("Twins, for Excel", "your table, with each person as their twin"),
-    "twins.csv": ("Twins, as CSV", "the same, as plain text"),
-}
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
 
 blueprint = Blueprint("results", __name__)
 
 
-def downloads(job: str) -> dict[str, tuple[str, str]]:
-    """Return each file's title, and what it holds."""
-    own = {
-        option.file: (option.label, option.help) for option in COMMANDS[job] if option.file and option.label
-    }
-    choices = {options_file.NAME: ("Options file", "your choices, to open here next year")}
-    sent = {
-        name: (title, "the twins’ id and features, to have scored") for name, (title, _) in _TWINS.items()
-    }
-    return own | {"adapt": _TWINS, "audit": sent}.get(job, {}) | choices
+class Download(NamedTuple):
+    title: str
+    about: str
+    output: str = ""  # The option that writes it.
 
 
-@blueprint.get("/result")
-@blueprint.get("/result/<tab>")
+def downloads(result: Result) -> dict[str, Download]:
+    job, given = result.recipe.job, result.recipe.options
+    files = {"assessment": "assessment.docx", "letters": "letters.zip"} if _has_categories(given) else {}
+    found = {
+        file: Download(option.label, option.help, option.name)
+        for option in COMMANDS[job]
+        if option.label and (file := files.get(option.name, option.file))
+    }
+    if JOBS[job].ordered:
+        about = (
+            "the twins’ id and features, to have scored"
+            if job == "audit"
+            else "your table, with each person as their twin"
+        )
+        found |= {
+            "twins.xlsx": Download("Twins, for Excel", about),
+            "twins.csv": Download("Twins, as CSV", about),
+        }
+    return found | {options_file.NAME: Download("Options file", "this job’s choices, for the command line")}
+
+
+def _has_categories(given: dict[str, Any]) -> bool:
+    """Letters and the assessment need categories, and are the EU's."""
+    return bool(given.keys() & {"category", "job"}) and given.get("law") != "uk"
+
+
+@blueprint.get("/resume")
+def resume() -> str | Response:
+    """A saved study holds no result, so that is made again."""
+    study: Study = g.study
+    if study.being_read:
+        return page("table", "waiting.html")
+    if step := study.unfinished():
+        return go(step)
+    if not (study.work.result or study.task):
+        study.run()
+    return go("result")
+
+
+@blueprint.route("/result", methods=["GET", "POST"])
+@blueprint.route("/result/<tab>", methods=["GET", "POST"])
 def show(tab: str = "") -> str | Response:
     study: Study = g.study
-    if study.task and study.task.kind != "lookup":
+    if request.method == "POST":
+        keep_changes("result")
+        return redirect(request.url, 303)
+    if study.task:
         return page("result", "waiting.html")
-    if study.failed and study.trouble:
-        return go(study.trouble.step)
-    if (result := study.result) is None:
+    if study.work.failed and study.work.trouble:
+        return go(study.work.trouble.step)
+    if (result := study.work.result) is None:
         return go(study.last_step())
-    job = result.recipe.job
-    tabs = {name: _TABS.get(name, name.title()) for name in JOBS[job].tabs}
+    job, values = JOBS[result.recipe.job], dict[str, Any]()
+    tabs = {name: _TABS.get(name, name.title()) for name in job.tabs}
+    if not _has_categories(result.recipe.options):
+        tabs.pop("assessment", None)
     tab = tab if tab in tabs else next(iter(tabs))
-    return page("result", result=result, job=JOBS[job], tabs=tabs, tab=tab, files=downloads(job))
+    if result.recipe.job == "pay" and not study.outdated:
+        study.replan(result)
+        problems = faults(sheet := study.sheet(), finished=False, plan=True)
+        failed = {result.trouble.control: result.trouble.problem} if result.trouble else {}
+        values = {"sheet": sheet, "problems": problems or failed}
+    if tab == "person":
+        values |= _person(result)
+    return page("result", result=result, job=job, tabs=tabs, tab=tab, files=downloads(result), **values)
+
+
+def _person(result: Result) -> dict[str, Any]:
+    wanted = request.args.get("person", "").strip()
+    try:
+        return {
+            "wanted": wanted,
+            "one": wanted and g.study.worker.ask("person", result.planned, wanted).result(),
+        }
+    except Problem as problem:
+        return {"wanted": wanted, "unknown": problem}
+
+
+@blueprint.get("/letter")
+def letter() -> Response:
+    recipe = (g.study.work.result or abort(404)).planned
+    try:
+        page = g.study.worker.ask("letter", recipe, request.args["person"]).result()["page"]
+    except Problem as problem:
+        return Response(problem.text, 409)
+    return Response(page, mimetype="application/octet-stream")
 
 
 @blueprint.post("/run")
 def run() -> Response:
     if step := g.study.unfinished():
-        g.study.pressed_on = True
+        g.study.work.pressed_on = True
         return go(step)
     if not g.study.being_read:
         g.study.run()
     return go("result")
-
-
-def _result() -> Result:
-    return g.study.result or abort(404)
-
-
-@blueprint.post("/raises")
-def raises() -> Response:
-    study, result = g.study, _result()
-    limits, result.problems = dict.fromkeys(option.name for option in LIMITS), {}
-    for option in LIMITS:
-        asked = option.but(most=100) if option.most == 1 else option  # A share is typed in percent.
-        if asked.accepts(value := as_number(request.form.get(option.name, "").strip())):
-            limits[option.name] = value / (100 if option.most == 1 else 1)
-        elif value != "":
-            result.problems[option.name] = f"Type {asked.wanted}, or leave it empty."
-    if not result.problems and result.recipe.job == "pay":
-        try:
-            result.found["plan"] = study.worker.ask("plan", result.recipe.limited(limits)).result()["plan"]
-        except Problem as problem:
-            result.problems["budget"] = problem.text
-        else:
-            result.limits, result.person = limits, None
-            study.stored["pay"] |= limits
-    return redirect(url_for(".show", tab="raises"), 303)
-
-
-@blueprint.post("/person")
-def person() -> Response:
-    g.study.look_up(_result(), request.form.get("person", "").strip())
-    return redirect(url_for(".show", tab="person"), 303)
 
 
 @blueprint.get("/report")
@@ -103,25 +135,29 @@ def report() -> Response:
 
 @blueprint.get("/download/<name>")
 def download(name: str) -> Response:
-    if name == "table" and g.study.is_example:
-        return send_file(g.study.table, as_attachment=True)
-    return _file(name)
+    made = next((path for path in g.study.files if path in g.study.made and path.name == name), None)
+    return _sent(made) if made else _file(name)
 
 
 def _file(name: str) -> Response:
-    result = _result()
-    if name not in downloads(result.recipe.job):
+    study: Study = g.study
+    if (result := study.work.result) is None or name not in downloads(result):
         abort(404)
     path = result.folder / name
-    if result.recipe.job == "pay":  # Its files follow the budget.
+    if result.recipe.job == "pay":  # Its files follow the plan.
+        study.replan(result)
         path = Path(tempfile.mkdtemp(dir=result.folder), name)
     if name == options_file.NAME:
-        path.write_text(result.recipe.limited(result.limits).text, encoding="utf-8")
+        path.write_text(result.planned.text, encoding="utf-8")
     elif not path.exists():
         try:
-            g.study.worker.ask("write", result.recipe.limited(result.limits), path).result()
+            study.worker.ask("write", result.planned, downloads(result)[name].output, path).result()
         except Problem as problem:
             return Response(problem.text, 409)
+    return _sent(path)
+
+
+def _sent(path: Path) -> Response:
     response = send_file(path, as_attachment=True, conditional=False)
     response.cache_control.no_store = True
     return response

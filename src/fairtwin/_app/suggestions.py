@@ -3,21 +3,28 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fairtwin._app.jobs import Answers, Overview, choices, subject
+from fairtwin._app.jobs import Answers, Overview, subject
 from fairtwin._cli import guesses
 from fairtwin._cli.guesses import Column, likely_groups, likely_ids, likely_outcomes
 from fairtwin._options.option import Option
 from fairtwin._stats.sides import MEN, NO, UNWANTED, YES, first_of, more_is_better, wanted_level, words_of
 
+# As in "total bonus" or "bonus target", which are not to be added to pay.
+_NO_PART = (
+    *("total", "rate", "pct", "percent", "target", "eligible", "date", "code", "last", "previous", "prior"),
+    *guesses.POSITION,
+)
 
-def suggest(option: Option, columns: list[Column], answers: Answers, table: Overview) -> Any:
-    """`columns` are those that fit the question, and have no other role."""
+
+def suggest(
+    option: Option, columns: list[Column], levels: list[str], answers: Answers, table: Overview
+) -> Any:
+    """`columns` are those that fit the question and have no other role. `levels` are a choice's."""
     match option.name:
         case "baseline":
-            levels = list(choices(option, answers, table))
             return first_of(("white", "caucasian", *MEN), levels) or _first(levels)
         case "favourable" | "favourable_scores":
-            return _good_side(subject(option, answers) or "", list(choices(option, answers, table)))
+            return _good_side(subject(option, answers) or "", levels)
         case "groups":  # The likeliest column of sexes, and that of origins.
             ranked = [table.columns[group] for group in likely_groups(columns)]
             found = {
@@ -36,17 +43,13 @@ def suggest(option: Option, columns: list[Column], answers: Answers, table: Over
         case "scores":
             return _first(column.name for column in columns if column.is_score)
         case "id_column":
-            # In a payroll, an id repeats for each further contract.
-            most = [
-                c.name
-                for c in columns
-                if "pay" in answers and c.named(["id"]) and c.distinct > 0.8 * table.rows
-            ]
+            # In a payroll, an id repeats for each further contract, and a few are empty.
+            named = (c for c in columns if "pay" in answers and c.named(["id"]))
+            most = [c.name for c in named if c.distinct > 0.8 * (table.rows - c.missing)]
             return _first([*likely_ids(columns, next(iter(table.columns.values()))), *most])
     if option.form == "columns":
-        return [
-            c.name for c in columns if c.named(option.words) and not c.named(("total", *guesses.POSITION))
-        ]
+        flags = [c for c in columns if option.holds == "numbers" and {*c.commonest} <= {"0", "1"}]
+        return [c.name for c in columns if c.named(option.words) and not c.named(_NO_PART) and c not in flags]
     return _first(column.name for word in option.words for column in columns if column.named([word]))
 
 

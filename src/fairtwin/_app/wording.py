@@ -1,10 +1,12 @@
 """The library's messages in the app's words, with what each is about."""
 
 import ast
+import os
 import re
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairtwin._errors import worded
 from fairtwin._options.commands import COMMANDS
@@ -14,7 +16,7 @@ CONTROLS = {
     option.name: option
     for command in COMMANDS.values()
     for option in command
-    if option.label and not option.file
+    if option.label and option.form != "output"
 }
 _DATE_PARTS = {"d": "31", "m": "12", "Y": "2024", "y": "24", "b": "Dec", "B": "December"}
 _DATE_PARTS |= {"H": "23", "I": "11", "M": "59", "S": "00", "p": "PM"}
@@ -33,9 +35,19 @@ _TERMS = {
     "the option ": "",
     "a resolving variable or edge": "an accepted reason",
     "what is resolving": "the accepted reasons",
+    ", which new rows don't have": ", so it cannot come after it",
+    "or its link to the outcome from the graph, or make it resolving": "or move it earlier",
     "; outside_support flags them": "",
     "Pass it as a pathlib.Path": "Paste the text that is in it",
 }
+
+
+class Fix(NamedTuple):
+    """A button that does what typing `text` into a field would."""
+
+    label: str
+    field: str
+    text: str
 
 
 @dataclass
@@ -45,6 +57,7 @@ class Problem(Exception):
     text: str
     options: list[list[Any]] = field(default_factory=list)  # Each with the value proposed for it, or None.
     quoted: list[str] = field(default_factory=list)  # What the message quotes, such as a column's name.
+    fixes: list[Fix] = field(default_factory=list)
 
     @classmethod
     def of(cls, message: object) -> "Problem":
@@ -57,7 +70,9 @@ class Problem(Exception):
         def respell(found: re.Match[str]) -> str:
             return spell((found[1] or found[2]).replace("-", "_"), None)
 
-        pieces = _QUOTED.split(worded(message, spell))
+        # Each upload has a folder of its own, in the worker's temporary one.
+        folder = re.escape(os.path.join(tempfile.gettempdir(), "")) + r"\w+[\\/]"
+        pieces = _QUOTED.split(re.sub(folder, "", worded(message, spell)))
         for at, piece in enumerate(pieces):
             if at % 2:  # The user's own text, which stays as it is.
                 problem.quoted.append(_unquoted(piece))

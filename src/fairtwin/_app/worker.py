@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from fairtwin._app.scratch import apart
 from fairtwin._app.wording import Problem
 
 Answer = dict[str, Any]
@@ -52,7 +53,7 @@ class Worker:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     env=os.environ | {"TMPDIR": str(self._scratch)},
-                    start_new_session=True,  # Ctrl+C is for the server, which then ends this.
+                    **apart(),  # Ctrl+C is for the server, which then ends this.
                 )
             return self._process
 

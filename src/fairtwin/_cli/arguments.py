@@ -125,6 +125,8 @@ def _by_column(option: Option, typed: list[str]) -> dict[str, Any]:
             )
         else:
             found[column] = _split(value) if option.name in ("kinds", "cuts") and "," in value else value
+            with suppress(ValueError):
+                found[column] = float(value) if option.holds == "numbers" else found[column]
     return found
 
 

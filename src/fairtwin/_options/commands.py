@@ -1,7 +1,8 @@
 """Every job and its options.
 
 An entry here makes a flag and a key in the options file. It checks the argument of the same name in the job's
-function, and the command passes it on. Among a job's `questions` it also gets a control in the app.
+function, and the command passes it on. With a label it also gets a control in the app, where the sections of
+`questions` are open, and those of `flags` are folded.
 """
 
 from collections.abc import Iterator
@@ -29,10 +30,6 @@ class Command:
     def options(self) -> dict[str, Option]:
         return {option.name: option for option in self}
 
-    @property
-    def asked(self) -> list[Option]:
-        return [option for section in self.questions.values() for option in section]
-
     def __iter__(self) -> Iterator[Option]:
         return (option for section in (self.arguments, *self.sections.values()) for option in section)
 
@@ -41,7 +38,8 @@ WHO, MORE = "Who is compared?", "More settings"
 _GROUPS = (shared.PROTECTED, shared.BASELINE)
 _READING = {"Reading the table": shared.READING}
 _FITTING = {"The causal graph": shared.GRAPH, "Values and method": shared.METHOD, **_READING}
-_ROLES = (*_GROUPS, shared.UNKNOWN_GROUPS, shared.OUTCOME, shared.ID, shared.WEIGHTS)
+_WHO = (shared.PROTECTED, shared.CUTS, shared.BASELINE, shared.UNKNOWN_GROUPS)
+_ROLES = (*_WHO, shared.OUTCOME, shared.ID, shared.WEIGHTS)
 _TWINS = (
     Option(
         "out",
@@ -63,43 +61,45 @@ _TWINS = (
 
 
 def _numbers(name: str, form: str, help: str, label: str, *words: str, **more: Any) -> Option:
-    return Option(name, form, help, label, holds="numbers", words=words, **more)
+    return Option(name, form, help, label, least=0, holds="numbers", words=words, **more)
 
 
-_EXTRAS = ("bonus", "commission", "overtime", "allowance", "pay")
+def _share(name: str, help: str, label: str, most: float, **more: Any) -> Option:
+    return Option(name, "number", help, label, least=0, most=most, share=True, **more)
+
+
 _LAWS = {"eu": "The EU’s directive", "uk": "The UK’s regulations"}
 _PERIODS = {
     name: name.replace("_", " ").capitalize() for name in ("year", "month", "four_weeks", "fortnight", "week")
 }
-LIMITS = (
+PLAN = (
     Option(
         "budget", "number", "the most to spend, in the unit of pay (default: no limit)", "Budget", least=0
     ),
-    Option(
-        "cap", "number", "the largest raise, as a share of pay: 0.1 is 10%", "Largest raise", least=0, most=1
-    ),
-)
-PLAN = (
-    *LIMITS,
+    _share("cap", "the largest raise, as a share of pay: 0.1 is 10%", "Largest raise", 1),
     Option("target", "number", "only bring each category under this gap, in %", "Target", least=0, most=100),
     Option("exclude", "either", "an id or a category that gets no raise", "Leave out"),
     _numbers("band_top", "column", "the most basic pay that a raise may reach", "Top of the band"),
     Option("smallest_raise", "number", "drop any raise below this amount", "Smallest raise", least=0),
     Option("round_to", "number", "round raises down to a multiple of this", "Round to", least=0.01),
-    Option("employer_costs", "number", "on top: 0.25 is 25%", "Employer’s costs", least=0, most=2),
+    _share("employer_costs", "what the employer pays on top of a raise: 0.25 is 25%", "Employer’s costs", 2),
     Option("years", "integer", "pay raises in so many equal stages", "Years", least=1, most=10),
     Option("justifications", "by_column", "why a gap is fair", "Justifications", metavar="CATEGORY=TEXT"),
     Option("edited", "input", "a list of raises that you have changed", "Edited list"),
-    Option("set_raises", "by_column", "one raise, past any limit", metavar="ID=AMOUNT"),
+    _numbers("set_raises", "by_column", "one person's raise, past any limit", "By hand", metavar="ID=AMOUNT"),
 )
 PAY = Command(
     "From a payroll to the statutory pay gaps, what lies behind them, and a list of raises.",
     (shared.TABLE,),
     questions={
         WHO: _GROUPS,
+        "Are the figures for a law?": (
+            Option("law", "text", "whose definitions the gaps follow", "Law", choices=_LAWS),
+            Option("period", "text", "what basic pay covers (default: year)", "Pay period", choices=_PERIODS),
+        ),
         "What are they paid?": (
             _numbers("pay", "column", "basic pay, for one period for all", "Basic pay", required=True),
-            _numbers("variable_pay", "columns", "any other pay for that period", "Variable pay", *_EXTRAS),
+            _numbers("variable_pay", "columns", "any other pay for that period", "Variable pay", "variable"),
             _numbers("hours", "column", "to compare hourly pay", "Hours worked", "hours"),
             _numbers("fte", "column", "for rows with no hours: 0.5 is half", "Share of full time", "fte"),
         ),
@@ -128,19 +128,18 @@ PAY = Command(
         ),
     },
     flags={
-        "Figures to file": (
-            Option("law", "text", "whose definitions the gaps follow", "Law", choices=_LAWS),
-            Option("period", "text", "what basic pay covers (default: year)", "Pay period", choices=_PERIODS),
-            _numbers("allowances", "columns", "with shift premiums", "Allowances", "allowance", "shift"),
+        "Allowances, bonus and leave": (
+            _numbers("allowances", "columns", "such as shift premiums", "Allowances", "allowance", "car"),
             _numbers("overtime", "columns", "pay for overtime", "Overtime pay", "overtime"),
             _numbers("bonus", "columns", "the bonus of twelve months", "Bonus", "bonus", "commission"),
-            Option(
+            _numbers(
                 "period_bonus",
                 "by_column",
                 "UK: bonus paid in the period, and the months it is for",
                 "Bonus in the period",
                 metavar="COLUMN=MONTHS",
                 needs=("period",),
+                keys="columns",
             ),
             _numbers("overtime_hours", "column", "if hours include them", "Overtime hours", needs=("hours",)),
             _numbers("months", "column", "for how many months of the year", "Months paid", "months"),
@@ -156,19 +155,29 @@ PAY = Command(
                 needs=("entity",),
             ),
             Option("currency", "column", "each row's currency", "Currency", words=("currency",)),
-            Option(
+            _numbers(
                 "rates",
                 "by_column",
-                "its worth in a common one",
+                "what one unit of each currency is worth in a common one",
                 "Rates",
                 metavar="CURRENCY=RATE",
                 needs=("currency",),
+                about=("currency",),
+                keys="levels",
             ),
         ),
         "Categories of equal value": (
             Option("job", "column", "in place of a category", "Job", rival="category", needs=("job_points",)),
             Option("job_points", "input", "a table of each job's points", "Jobs’ points", needs=("job",)),
-            Option("job_weights", "by_column", "of each column of points", "Weights", needs=("job",)),
+            _numbers(
+                "job_weights",
+                "by_column",
+                "how much each column of points counts (default: all alike)",
+                "Weights",
+                needs=("job",),
+                about=("job_points",),
+                keys="columns",
+            ),
             Option(
                 "job_bands",
                 "integer",
@@ -192,7 +201,14 @@ PAY = Command(
                 file="raises.xlsx",
                 table=True,
             ),
-            Option("cases", "output", "people far below their colleagues; confidential", "Cases", table=True),
+            Option(
+                "cases",
+                "output",
+                "people far below their colleagues; confidential",
+                "Cases",
+                file="cases.xlsx",
+                table=True,
+            ),
             Option(
                 "assessment", "output", "a draft of the EU's joint assessment: .docx or .html", "Assessment"
             ),
@@ -227,6 +243,7 @@ IMPACT = Command(
                 holds="levels",
                 rival="probabilities",
             ),
+            shared.CUTS,
         ),
         "Who was selected?": (
             Option(
@@ -258,36 +275,31 @@ IMPACT = Command(
                 about=("selected",),
             ),
         ),
-        MORE: (
+    },
+    flags={
+        "Groups that are only inferred": (
             Option(
                 "probabilities",
                 "columns",
-                "in place of groups that are only inferred: a column for each",
+                "in place of groups, a column for each, with a person's chance of being in it",
                 "Probabilities of the groups",
                 metavar="COLUMN...",
                 holds="numbers",
                 rival="groups",
             ),
-            shared.CLUSTER,
-            shared.WEIGHTS,
-            shared.HIDE_BELOW,
-            shared.TITLE,
         ),
-    },
-    flags={
-        "Categories": (
-            shared.CUTS,
-            Option(
+        "Small categories": (
+            _share(
                 "min_share",
-                "number",
-                "a share, such as 0.02, below which no category is the reference (default 0)",
-                least=0,
-                most=0.5,
+                "a category with a smaller share of the people is never the reference: 0.02 is 2%",
+                "Set aside below",
+                0.5,
                 nullable=False,
             ),
-            Option("min_share_reason", "text", "why such categories are set aside, for the page"),
-            shared.MISSING_CODES,
+            Option("min_share_reason", "text", "why such categories are set aside, for the page", "Reason"),
+            shared.HIDE_BELOW,
         ),
+        MORE: (shared.CLUSTER, shared.WEIGHTS, shared.TITLE, shared.MISSING_CODES),
         "Files": (shared.PAGE, shared.JSON, shared.OPTIONS),
         **_READING,
     },
@@ -311,7 +323,7 @@ AUDIT = Command(
     "Measure what the protected attribute does to an outcome or a model, and write a report.",
     (shared.TABLE,),
     questions={
-        WHO: (*_GROUPS, shared.UNKNOWN_GROUPS),
+        WHO: _WHO,
         "What is audited?": (
             shared.OUTCOME,
             Option(
@@ -355,10 +367,26 @@ AUDIT = Command(
         "The report": (
             shared.PAGE,
             shared.JSON,
-            Option("tradeoffs", "switch", "compare accuracy and gaps across resolving sets", objects=True),
-            Option("people", "integer", "list the N people who differ most from their twins", least=0),
             Option(
-                "cost", "switch", "whether the outcome is an amount, with a cost (default: judged from it)"
+                "tradeoffs",
+                "switch",
+                "compare accuracy and gaps as more reasons are accepted",
+                "Trade-offs",
+                objects=True,
+            ),
+            Option(
+                "people",
+                "integer",
+                "list so many who differ most from their twins",
+                "People to name",
+                least=0,
+            ),
+            Option(
+                "cost",
+                "switch",
+                "whether the outcome is an amount, with a cost (default: judged from it)",
+                "Show a cost",
+                examples={"": "Automatic", "true": "Yes", "false": "No"},
             ),
             Option("compare", "inputs", "another graph, as a file or text, to show beside this one"),
             shared.OPTIONS,
@@ -369,13 +397,16 @@ AUDIT = Command(
                 "reference",
                 "group",
                 "the group to compare rates with (default: the best off)",
+                "Reference group",
                 needs=_DECIDED,
+                about=("protected",),
             ),
             Option("export_twins", "output", "the twins' id and features, for a vendor to score", table=True),
             Option(
                 "export_columns",
                 "columns",
                 "a column outside the graph that the vendor needs too",
+                "Send with the twins",
                 holds="names",
                 needs=("export_twins",),
             ),
@@ -383,6 +414,7 @@ AUDIT = Command(
                 "twin_scores",
                 "input",
                 "the vendor's scores for them: a table of id and score",
+                "The twins’ scores",
                 needs=("scores",),
             ),
         ),
@@ -484,7 +516,7 @@ COMMANDS = {
         (shared.TABLE,),
         {"Files": (*_TWINS, Option("save", "output", "save the fitted adapter, for apply")), **_FITTING},
         {
-            WHO: (*_GROUPS, shared.UNKNOWN_GROUPS),
+            WHO: _WHO,
             "Is there an outcome?": (shared.OUTCOME,),
             MORE: (shared.ID, shared.WEIGHTS),
         },

@@ -37,7 +37,7 @@ class Option:
     name: str  # The flag has hyphens for underscores.
     form: str  # One of `FORMS`.
     help: str = ""  # In lower case, for the flag and the control alike.
-    label: str = ""  # What the app calls it.
+    label: str = ""  # What the app calls it. Without one, it gets no control there.
     _: KW_ONLY
     metavar: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)  # The allowed values, each with its label.
@@ -48,7 +48,7 @@ class Option:
     rival: str = ""  # An option that cannot be given with it.
     needs: tuple[str, ...] = ()  # It means nothing without one of these.
     about: tuple[str, ...] = ()  # It concerns the values of the first of these columns that is named.
-    holds: str = ""  # What its column holds: "numbers", "levels", or "names" that only tell rows apart.
+    holds: str = ""  # What its column or entries hold: "numbers", "levels", "points", or "names" of rows.
     words: tuple[str, ...] = ()  # Words in a column's name that suggest it.
     file: str = ""  # An output's usual name, whose ending it must keep unless it is a `table`.
     table: bool = False
@@ -56,6 +56,8 @@ class Option:
     nullable: bool = True  # Whether Python may pass None.
     objects: bool = False  # In Python it takes other values too, which its function checks.
     control: str = ""  # The form that the app asks for, if it is a narrower one.
+    share: bool = False  # The app asks for it in percent, and leaves out the help's example after a colon.
+    keys: str = ""  # Of a table by column: the "levels" of the column that it is `about`, or else "columns".
 
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)

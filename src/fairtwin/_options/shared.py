@@ -105,7 +105,14 @@ KINDS = Option(
     },
 )
 CUTS = Option(
-    "cuts", "by_column", "cut a numeric column into groups, as in age=40,62", metavar="COLUMN=POINTS"
+    "cuts",
+    "by_column",
+    "where to cut a number into groups, such as an age at 40",
+    "Cut at",
+    metavar="COLUMN=POINTS",
+    about=("protected", "groups"),
+    keys="columns",
+    holds="points",
 )
 MISSING_CODES = Option(
     "missing_codes", "either", "text or a number that means a missing value", "Counts as missing"
@@ -131,7 +138,6 @@ GRAPH = (
     ),
 )
 METHOD = (
-    CUTS,
     KINDS,
     MISSING_CODES,
     Option(

@@ -2,6 +2,8 @@
 
 const POLL_MS = 500;
 const TYPING_MS = 500;
+const TYPED = "textarea, input:not([type]), input[type=number]";
+const tabs = new BroadcastChannel("fairtwin"); // Each tells the others when it has changed something.
 let queue = Promise.resolve(); // Requests go one at a time, in the order of the user's actions.
 let pending = 0;
 let polling, typing;
@@ -14,7 +16,9 @@ function send(url, body) {
     try {
       const response = await fetch(url, body && { method: "POST", body });
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("page");
-      if (pending > 1 || typing) return; // A later change has outdated this answer.
+      if (body) tabs.postMessage("");
+      // A later change has outdated this answer, unless the user asked to go on.
+      if ((pending > 1 || typing) && !body?.has("next")) return;
       if (!fresh || (response.ok && new URL(response.url).pathname !== location.pathname)) {
         await leave(response.url, body);
       } else {
@@ -23,9 +27,15 @@ function send(url, body) {
     } catch {
       document.getElementById("offline").hidden = false;
     } finally {
-      if (!--pending) document.body.classList.remove("waiting");
+      if (!--pending && !typing) document.body.classList.remove("waiting");
     }
   });
+}
+
+let leaving = false;
+
+function refresh() {
+  if (!pending && !typing && !leaving && document.getElementById("save")) send(location.href);
 }
 
 function leave(url, isNewEntry) {
@@ -34,9 +44,13 @@ function leave(url, isNewEntry) {
 }
 
 function show(fresh, toProblem) {
-  const focused = document.activeElement.id;
+  const focused = document.activeElement;
+  const near = focused.closest(".question, tbody, #choices")?.id;
   update(document.getElementById("page"), fresh);
-  if (focused && document.activeElement.id !== focused) document.getElementById(focused)?.focus();
+  if (!focused.isConnected) { // It has moved, or it was a button that did away with its own problem.
+    const control = document.getElementById(near)?.querySelector("select, input, summary");
+    (document.getElementById(focused.id) ?? control)?.focus();
+  }
   settle(toProblem);
 }
 
@@ -46,33 +60,47 @@ function settle(toProblem) {
     problem.focus({ preventScroll: true });
     problem.scrollIntoView({ block: "center" });
   }
-  if ("busy" in document.getElementById("page").dataset) polling = setTimeout(() => send(location.href), POLL_MS);
+  if ("busy" in document.getElementById("page").dataset) polling = setTimeout(refresh, POLL_MS);
 }
 
 // Make `old` like `fresh`, keeping the nodes that are in both, and so the focus and what is unfolded.
 function update(old, fresh) {
-  if (old.nodeName !== fresh.nodeName || old.id !== fresh.id) return old.replaceWith(fresh);
+  if (old.nodeName !== fresh.nodeName || old.name !== fresh.name) return old.replaceWith(fresh);
   if (old.nodeType !== Node.ELEMENT_NODE) return void (old.data !== fresh.data && (old.data = fresh.data));
   const { value, checked } = fresh;
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name) && name !== "open" && name !== "style") old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  const [olds, news] = [[...old.childNodes], [...fresh.childNodes]];
-  news.forEach((child, at) => (olds[at] ? update(olds[at], child) : old.append(child)));
-  olds.slice(news.length).forEach((child) => child.remove());
+  const olds = [...old.childNodes];
+  for (const child of [...fresh.childNodes]) {
+    const at = child.id ? olds.findIndex(({ id }) => id === child.id) : olds[0] && !olds[0].id ? 0 : -1;
+    olds.splice(0, at).forEach((skipped) => skipped.remove());
+    if (at < 0) old.insertBefore(child, olds[0] ?? null);
+    else update(olds.shift(), child);
+  }
+  olds.forEach((child) => child.remove());
   if (old.matches("[type=checkbox], [type=radio]")) old.checked = checked;
-  else if (old.matches("select") || (old.matches(TYPED + ", [type=range]") && old !== document.activeElement)) old.value = value;
+  else if (old.matches("select, [type=range]") || (old.matches(TYPED) && (old !== document.activeElement || old !== typedIn))) old.value = value;
 }
 
-const TYPED = "textarea, input:not([type]), input[type=number]";
+// Only what the user has touched is sent, so a page that is behind cannot undo another's changes.
+const changes = new URLSearchParams();
+let typedIn;
 
 function store(form, name, value) {
   typing = clearTimeout(typing);
-  const body = new URLSearchParams(new FormData(form));
-  if (name) body.append(name, value);
-  send(form.getAttribute("action") ?? location.pathname, body);
+  if (name) changes.set(name, value);
+  send(form.getAttribute("action") ?? location.href, taken(form));
 }
+
+function taken(form) {
+  const body = new URLSearchParams([["job", form.dataset.live], ...changes]);
+  for (const name of [...changes.keys()]) changes.delete(name);
+  return body;
+}
+
+const refuses = (control) => control?.dataset.confirm && !confirm(control.dataset.confirm);
 
 function complain(beside, text) {
   beside.parentElement.querySelector(".problem")?.remove();
@@ -86,6 +114,9 @@ function upload(input) {
     input.value = "";
     return complain(input.parentElement, input.dataset.tooLarge);
   }
+  if (refuses(input)) return void (input.value = "");
+  for (const other of document.querySelectorAll("[type=file]")) other.disabled = other !== input;
+  leaving = true;
   document.body.classList.add("waiting");
   queue.then(() => input.form.submit());
 }
@@ -93,10 +124,13 @@ function upload(input) {
 async function download(link) {
   link.ariaBusy = true;
   try {
+    await queue;
     const response = await fetch(link.href);
-    if (!response.ok) return complain(link, response.status === 409 ? await response.text() : "This table was closed.");
+    if (!response.ok) return complain(link, response.status === 409 ? await response.text() : "This study was closed.");
     const href = URL.createObjectURL(await response.blob());
     Object.assign(document.createElement("a"), { href, download: link.download }).click();
+    tabs.postMessage("");
+    refresh();
   } catch {
     document.getElementById("offline").hidden = false;
   } finally {
@@ -104,25 +138,29 @@ async function download(link) {
   }
 }
 
+const isLive = (control) => control.form && "live" in control.form.dataset;
+
 addEventListener("change", ({ target }) => {
   if (target.type === "file") upload(target);
-  else if (target.form?.dataset.live === "" && (typing || !target.matches(TYPED))) store(target.form);
+  else if (isLive(target) && (target.matches(TYPED) || target.dataset.sets)) typing && store(target.form);
+  else if (isLive(target)) store(target.form, target.name, target.type === "checkbox" && !target.checked ? "" : target.value);
 });
 
 addEventListener("input", ({ target }) => {
-  if (target.dataset.sets) {
-    const amount = Math.round(target.value);
-    document.getElementById(target.dataset.sets).value = amount < target.max ? Number(amount.toPrecision(3)) : "";
-  } else if (target.form?.dataset.live === "" && target.matches(TYPED)) {
-    clearTimeout(typing);
-    typing = setTimeout(() => store(target.form), TYPING_MS);
-  }
+  const field = target.dataset.sets ? document.getElementById(target.dataset.sets) : target;
+  if (field !== target) field.value = +target.value < target.max ? Math.round((+target.value).toPrecision(3)) : "";
+  if (!isLive(field) || !field.matches(TYPED)) return;
+  changes.set((typedIn = field).name, field.value);
+  document.body.classList.add("waiting");
+  clearTimeout(typing);
+  typing = setTimeout(() => store(field.form), TYPING_MS);
 });
 
 addEventListener("submit", (event) => {
-  if (!("live" in event.target.dataset)) return;
+  leaving = !("live" in event.target.dataset);
+  if (leaving) return;
   event.preventDefault();
-  store(event.target, event.submitter?.name, event.submitter?.value);
+  if (!refuses(event.submitter)) store(event.target, event.submitter?.name, event.submitter?.value);
 });
 
 addEventListener("click", (event) => {
@@ -132,14 +170,19 @@ addEventListener("click", (event) => {
     download(link);
   } else if (link && pending && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
-    queue.then(() => location.assign(link.href));
+    queue = queue.then(() => leave(link.href, true));
   }
 });
 
-addEventListener("pagehide", () => {
-  const form = document.querySelector("[data-live='']");
-  if (typing) navigator.sendBeacon(form.getAttribute("action") ?? location.pathname, new URLSearchParams(new FormData(form)));
-});
+addEventListener("pagehide", () => typing && navigator.sendBeacon(location.href, taken(typedIn.form)));
+
+// What another tab or window has changed replaces what was typed here.
+for (const [source, event] of [[tabs, "message"], [window, "focus"]]) {
+  source.addEventListener(event, () => {
+    if (source === tabs && !typing) typedIn = undefined;
+    refresh();
+  });
+}
 
 // A page that the Back button brings from memory may show choices that have changed since.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
@@ -182,4 +225,5 @@ function fitReport() {
 document.addEventListener("load", fitReport, true);
 fitReport();
 
+tabs.postMessage(""); // A form may have led here.
 settle(true);

@@ -52,16 +52,19 @@ def _answer(task: str, *arguments: Any) -> dict[str, Any] | Problem:
         return Problem(_FAULT)
 
 
-def _listen(questions: SimpleQueue[tuple]) -> None:
+def _listen(pipe: io.BufferedReader, questions: SimpleQueue[tuple]) -> None:
     try:
         while True:
-            questions.put(pickle.load(sys.stdin.buffer))
+            questions.put(pickle.load(pipe))
     finally:
         os._exit(0)
 
 
 if __name__ == "__main__":
     questions: SimpleQueue[tuple] = SimpleQueue()
-    threading.Thread(target=_listen, args=[questions], daemon=True).start()
+    # On Windows, loading SciPy waits for any read of standard input to end. So the pipe moves elsewhere.
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_listen, args=[pipe, questions], daemon=True).start()
     while True:
         _reply(_answer(*questions.get()))

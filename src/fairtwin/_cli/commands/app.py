@@ -19,12 +19,12 @@ def run(options: Options) -> None:
         )
     from fairtwin._app.server import serve
 
-    def announce(address: str) -> None:
+    def announce(address: str, once: str) -> None:
         console.show(
             f"fairtwin is running at {address}\nOnly this machine can open it. Press Ctrl+C to stop."
         )
         sys.stdout.flush()
         if options.browser is not False:  # A browser in the terminal would otherwise keep the server waiting.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[once], daemon=True).start()
 
     serve(options.port or 0, announce)
