@@ -30,6 +30,29 @@ def test_a_missing_factor_leaves_nobody_out(staff, study_of):
         assert study_of(table).to_dict()["rows"]["used"] == 100
 
 
+@pytest.mark.parametrize("column", ["grade", "tenure"])
+def test_blanks_do_not_pass_for_a_shortfall(study_of, column):
+    rng = np.random.default_rng(0)
+    women = rng.random(3000) < 0.5
+    grade, tenure = np.rint(rng.normal(3 - women, 1.2)).clip(0, 6), rng.gamma(3, 3 - women).round(1)
+    base = (3e4 * np.exp(0.15 * grade + 0.01 * tenure + rng.normal(0, 0.05, 3000))).round()
+    table = pd.DataFrame({"sex": np.where(women, "F", "M"), "grade": grade, "tenure": tenure, "base": base})
+    table.loc[blank := rng.random(3000) < 0.3, column] = None
+    with pytest.warns(FairtwinWarning, match="no twin and no raise"):
+        study = study_of(table, factors="tenure", id_column=None)
+    found = study.to_dict()
+    assert found["raises"]["cost"] == 0
+    assert found["groups"]["F"]["adjusted_gap"]["low"] < 0 < found["groups"]["F"]["adjusted_gap"]["high"]
+    assert study.raises()["reason"].str.contains("a factor is empty").tolist() == blank.tolist()
+
+
+def test_factors_that_nobody_has_in_full_are_refused(staff, study_of, no_fitting):
+    table = staff(100)
+    table.loc[:49, "unit"], table.loc[50:, "tenure"] = None, None
+    with pytest.raises(FairtwinError, match="nobody to compare"):
+        study_of(table)
+
+
 def test_a_date_can_be_a_factor(staff, study_of):
     table = staff(200)
     table["hired"] = pd.Timestamp("2026-01-01") - pd.to_timedelta(table.tenure * 360, "D").dt.round("D")

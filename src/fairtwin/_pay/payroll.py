@@ -72,6 +72,7 @@ class Payroll:
     rate: np.ndarray  # Of the person's own currency.
     leave: np.ndarray
     strays: np.ndarray
+    incomplete: np.ndarray  # A blank factor may hide any value, so the difference would pass for a shortfall.
     factors: list[Factor]  # The category is the first.
     entity: Factor  # This and the next two have one nameless level if there is no such column.
     currency: Factor
@@ -95,7 +96,7 @@ class Payroll:
     @property
     def compared(self) -> np.ndarray:
         """The others are in the statutory figures alone."""
-        return ~(self.strays | self.leave)
+        return ~(self.strays | self.leave | self.incomplete)
 
     @property
     def category(self) -> Factor | None:

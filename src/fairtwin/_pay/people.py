@@ -16,6 +16,7 @@ from fairtwin._reports.wording import joined, persons
 DOUBTFUL = 0.2  # A raise, as a share of the new pay.
 _UNUSUAL = "Check: an amount in this row is far from everybody else's, so it is compared with nobody."
 _ON_LEAVE = "Check: leave has reduced this pay. To find a raise, give the full pay and no leave."
+_INCOMPLETE = "Check: a factor is empty in this row, so it is compared with nobody."
 _NO_TWIN = "No twin: a group is too small, or the two share no work."
 
 
@@ -76,6 +77,7 @@ def list_of_raises(plan: Plan, row: int | None = None) -> pd.DataFrame:
     reasons = plain[claims["world"]]
     for these, reason in (
         (claims["shortfall"].isna(), _NO_TWIN),
+        (payroll.incomplete[at], _INCOMPLETE),
         (payroll.strays[at], _UNUSUAL),
         (payroll.leave[at], _ON_LEAVE),
     ):

@@ -71,9 +71,15 @@ def read_payroll(table: Frame, roles: Roles) -> Payroll:
     people["group"] = pd.Index(order).get_indexer(found.codes)
     job = factor(table, roles.job, roles, used)
     factors = [factor(table, name, roles, used, levels=name == roles.category) for name in roles.accepted]
+    incomplete = np.zeros(len(table), bool)
     for one in (*factors, entity):
-        if count := blanks(one)[used].sum():
-            notes.append(f"{one.name!r} is missing for {persons(count)}. They are counted, as “missing”.")
+        incomplete |= (blank := blanks(one) & used)
+        if blank.any():
+            lacking = f"{one.name!r} is missing for {persons(blank.sum())}."
+            remedy = "Fill it in, with a word or a zero where an empty cell means none."
+            if incomplete[used].all():
+                raise FairtwinError(f"{lacking} That leaves nobody to compare.", remedy)
+            notes.append(f"{lacking} They count in the plain gaps, but get no twin and no raise. {remedy}")
     factors[:0] = [categories_of(job, roles)] if roles.job else []
     checks.check_levels(factors, entity)
 
@@ -92,6 +98,7 @@ def read_payroll(table: Frame, roles: Roles) -> Payroll:
         "rate": rates,
         "leave": people["leave"],
         "strays": False,
+        "incomplete": incomplete,
     }
     keys = [
         *(one.values for one in factors),
