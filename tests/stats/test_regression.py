@@ -6,9 +6,10 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy import sparse
 
-from fairtwin._stats.design import Design, Variable
+from fairtwin._stats.design import Design, Variable, binned
 from fairtwin._stats.estimates import Sampling
-from fairtwin._stats.regression import Regression, _gram
+from fairtwin._stats.regression import Regression
+from fairtwin._stats.terms import Terms
 
 
 def firm(rows, jobs, seed=0):
@@ -27,7 +28,7 @@ def test_the_sums_of_products_are_the_plain_ones(levels):
     columns = [Variable(rng.integers(levels, size=900) * 1.0, True), Variable(rng.normal(size=900), False)]
     matrix = sparse.csr_array(Design.flexible(columns, rng.normal(size=900)).matrix)
     weights = rng.integers(3, size=900) * 1.0
-    assert np.allclose(_gram(matrix, weights), matrix.toarray().T * weights @ matrix.toarray())
+    assert np.allclose(Terms.of(matrix).products(weights), matrix.toarray().T * weights @ matrix.toarray())
 
 
 @pytest.mark.parametrize("jobs", [10, 150], ids=["dense", "swept"])
@@ -53,9 +54,9 @@ def test_fit_leverage_and_error_are_those_of_weighted_least_squares(jobs):
 def test_twenty_thousand_thin_jobs_each_get_their_own_level():
     design, codes, y = firm(60_000, 21_000)
     assert design.matrix.shape[1] > 19_000
-    assert design.rest.shape[1] == 10
+    assert len(design.rest.places) == 10
     (value, low, high), _ = Regression(design, np.ones(len(y)), codes).effect(y, 1)
-    table = pd.DataFrame({"group": codes, "years": design.rest[:, [-2]].toarray()[:, 0], "y": y})
+    table = pd.DataFrame({"group": codes, "years": design.matrix[:, [8]].toarray()[:, 0], "y": y})
     within = (table - table.groupby(design.levels).transform("mean")).to_numpy()
     assert value == approx(np.linalg.lstsq(within[:, :2], within[:, 2])[0][0], rel=1e-5)
     assert high - low < 0.01
@@ -65,3 +66,12 @@ def test_a_group_that_the_jobs_reveal_has_no_effect():
     job = np.arange(3000) // 3
     fit = Regression(Design.plain([Variable(job * 1.0, True)], 3000), np.ones(3000), job % 2)
     assert np.isnan(fit.effect(job * 1.0, 1)[0]).all()
+
+
+def test_bins_keep_the_order_and_give_a_heap_and_the_missing_cells_their_own():
+    values = np.r_[np.linspace(-5, -1, 300), np.zeros(300), np.linspace(1, 5, 300), np.full(100, np.nan)]
+    bins = binned(values, 64)
+    assert bins.max() < 64
+    assert (np.diff(bins) >= 0).all()
+    assert np.bincount(bins)[bins[[300, -1]]].tolist() == [300, 100]
+    assert binned(np.r_[np.zeros(999), 1, 2], 64)[-3:].tolist() == [0, 1, 2]

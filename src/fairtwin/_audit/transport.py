@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from fairtwin._stats.design import FREE, ROWS_FOR_INTERACTIONS, Design, Variable
+from fairtwin._stats.design import FREE, ROWS_FOR_INTERACTIONS, Design, Variable, binned
 from fairtwin._stats.estimates import Figure, Sampling
 from fairtwin._stats.regression import Regression, logistic
 
 HIGHEST_CHANCE = 0.99  # Of not being in the baseline. Rows beyond it have hardly any counterpart there.
 _OWN_PENALTY = 10.0  # In rows: how firmly the baseline's regression is held to everybody's.
-_CHANCE_PENALTY, _FOLDS = 2.0, 3
+_CHANCE_PENALTY, _FOLDS, _BINS = 2.0, 3, 64
 # A shuffle keeps each run's mix of groups, and with it about one part in a run's length of any real gap.
 _SHORTEST_RUN, _MOST_RUNS = 25, 40
 _MOST_WORK = 3e7  # Multiplications in one shuffle, beyond which there are fewer shuffles.
@@ -109,7 +109,8 @@ class Transport:
         ties = rng.random(len(first))[np.argsort(np.lexsort(keys))]
         order = np.lexsort([ties, keys[1].round(9)])
         runs = np.arange(len(first)) // max(_SHORTEST_RUN, len(first) // _MOST_RUNS)
-        work = int((matrix != 0).sum()) ** 2 / matrix.shape[0] + self.design.rest.shape[1] ** 3 / 10
+        cells = matrix if isinstance(matrix, np.ndarray) else matrix.data
+        work = np.count_nonzero(cells) ** 2 / matrix.shape[0] + len(self.design.rest.places) ** 3 / 10
         codes, gaps, shuffled = self.sample.codes[first][order], [], np.empty(len(first), int)
         for _ in range(99 if work < _MOST_WORK else 19):
             shuffled[order] = codes[np.lexsort([rng.random(len(runs)), runs])]
@@ -131,19 +132,18 @@ def _boosted(
     coefficients, _ = regression.fit(sample.y)
     left = regression.residuals(sample.y)
     # Levels go in as their worth in the regression, so that one split can divide hundreds of them.
-    # Numbers go in as ranks, with missing cells last.
     inputs = [
-        design.part(place, coefficients) if nominal else np.unique(values, return_inverse=True)[1]
+        design.part(place, coefficients) if nominal else values
         for place, (values, nominal) in enumerate(columns)
     ]
-    cells = np.column_stack([*inputs, design.matrix @ coefficients])
+    cells = np.column_stack([binned(one, _BINS) for one in (*inputs, design.matrix @ coefficients)])
     for test in (folds == fold for fold in range(_FOLDS)):
         trees = HistGradientBoostingRegressor(
             learning_rate=0.15,
             max_iter=50,
             max_depth=2,
             min_samples_leaf=40,
-            max_bins=64,
+            max_bins=_BINS,
             early_stopping=True,
             validation_fraction=0.15,
             n_iter_no_change=4,

@@ -24,6 +24,7 @@ from fairtwin._limits import STREAM_ROWS
 from fairtwin._table import cells as arrow
 
 TOTALS = re.compile(r"(?i)((grand |sub-?)?totals?|sum|average):?")
+_CHUNKS_OF_IDS = STREAM_ROWS // CHUNK_ROWS + 1
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,14 @@ class Table:
         self.surveys = {
             name: self._new_survey(name) for name in self.names if name in retyped or not self._declared
         }
-        self.rows = self._survey(advance) if self.surveys or self.repeats else source.rows or 0
+        ids: list[pa.Table] = []
+        self.rows = self._survey(advance, ids) if self.surveys or self.repeats else source.rows or 0
         typist = value_types.Typist(self.surveys, layout, needs, source.separator)
         self._spellers = {name: Speller(typist.reading(name, one), one) for name, one in self.surveys.items()}
         self.decimal, self.notes = typist.decimal, [*source.notes, *typist.notes]
         self.types = self._declared | {name: one.reading.type for name, one in self._spellers.items()}
         if needs.key in self.names:
-            some = islice(self._cells(), STREAM_ROWS // CHUNK_ROWS + 1)
+            some = ids or islice(self._cells(), _CHUNKS_OF_IDS)
             _warn_of_repeated_ids(
                 needs.key, pa.chunked_array([self._values(part, needs.key) for part in some])
             )
@@ -101,13 +103,16 @@ class Table:
                 found |= {name} if value_types.hides_values(survey, self._layout) else set()
         return found
 
-    def _survey(self, advance: Callable[[int], None]) -> int:
+    def _survey(self, advance: Callable[[int], None], ids: list[pa.Table]) -> int:
+        """Return the number of rows. The first chunks' `ids` are kept, which spares reading them again."""
         rows = 0
         for cells in ahead(self._cells()):
             rows += cells.num_rows
             for name, survey in self.surveys.items():
                 survey.add(_text(cells, name))
             self._compare_repeats(cells)
+            if self._needs.key in self.names and len(ids) < _CHUNKS_OF_IDS:
+                ids.append(cells.select([self._needs.key]))
             advance(cells.num_rows)
         if rows and self.source.schema is None and not self._needs.totals:
             self._refuse_totals(cells.slice(cells.num_rows - 1).to_pylist()[0], rows)

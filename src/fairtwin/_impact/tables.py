@@ -54,19 +54,21 @@ class Tables:
     def _known(self, groups: Groups, counted: np.ndarray, fewest: int) -> Results:
         """A table counts everybody whose own columns are known, whatever the other columns lack."""
         codes, size = np.where(counted, groups.codes, -1), len(groups.levels)
-        counts, people = np.bincount(codes + 1, minlength=size + 1), np.zeros(size + 1, int)
-        people[codes + 1] = self.clusters.company(codes, counted)
+        counts, people = (
+            np.bincount(codes + 1, minlength=size + 1),
+            self.clusters.counts(codes, counted, size),
+        )
         sizes = np.bincount(codes + 1, self.weights, size + 1)[1:]
         rates = compare_rates(
             self.selected,
-            np.where(people[codes + 1] < fewest, -1, codes),
+            np.where(people[codes] < fewest, -1, codes),
             self.weights,
             self.clusters.sampling,
             self._large(sizes),
             tables=len(self.sets),
             names=groups.labels,
         )
-        return self._table(groups, rates, sizes, counts[1:], people[1:], (counted & (codes < 0)).sum())
+        return self._table(groups, rates, sizes, counts[1:], people[:-1], (counted & (codes < 0)).sum())
 
     def _inferred(self, fewest: int) -> Results:
         """A group's count is the sum of its probabilities."""

@@ -55,12 +55,16 @@ class Clusters(NamedTuple):
         """The number of people in these rows."""
         return int(np.count_nonzero(np.bincount(self.persons, members)))
 
-    def company(self, codes: np.ndarray, members: np.ndarray) -> np.ndarray:
-        """For each row, the number of people among the `members` who have its code."""
+    def counts(self, codes: np.ndarray, members: np.ndarray, size: int = 0) -> np.ndarray:
+        """The number of people among the `members` who have each code, and last those with -1."""
         cells = codes[members] + 1
         if self.column is not None:
             cells = np.unique(cells * len(codes) + self.persons[members]) // len(codes)
-        return np.bincount(cells, minlength=codes.max() + 2)[codes + 1]
+        return np.roll(np.bincount(cells, minlength=max(codes.max() + 1, size) + 1), -1)
+
+    def company(self, codes: np.ndarray, members: np.ndarray) -> np.ndarray:
+        """For each row, the number of people among the `members` who have its code."""
+        return self.counts(codes, members)[codes]
 
 
 def weights_of(table: Frame, sample_weight: Any, missing_codes: Any) -> np.ndarray:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fairtwin._stats.terms import Matrix, Terms
+
 MOST_TERMS = 1_500  # Beside the widest factor's. Beyond it, rare levels are pooled and curves become lines.
 MOST_LEVELS = 600
 FREE, LEVEL_PENALTY, CURVE_PENALTY, CELL_PENALTY = 1e-7, 0.02, 1.0, 1.0  # Each in rows.
@@ -15,7 +17,6 @@ ROWS_FOR_INTERACTIONS = 500
 _COLUMNS_IN_PRODUCTS, _FEW_VALUES = 8, 50
 _FEW_TERMS, _FEW_CELLS = 100, 2_000_000  # Within both, a dense array is quicker than a sparse one.
 
-Matrix = Any  # A sparse array of rows, or a dense one.
 Block = tuple[sparse.csr_array, float]  # Some terms, and the penalty on each.
 
 
@@ -73,7 +74,7 @@ class Design(NamedTuple):
     matrix: Matrix
     penalties: np.ndarray
     blocks: list[slice]  # Each column's own terms.
-    rest: Matrix  # The terms before those levels.
+    rest: Terms  # The terms before those levels.
     levels: np.ndarray | None = None  # Each row's.
 
     @classmethod
@@ -115,7 +116,9 @@ class Design(NamedTuple):
         matrix = sparse.hstack([blocks[place] for place in order], format="csr")
         matrix = matrix.toarray() if widths.sum() <= min(_FEW_TERMS, _FEW_CELLS / rows) else matrix
         spans = [slice(ends[place] - widths[place], ends[place]) for place in range(1, len(own) + 1)]
-        swept = (matrix[:, : -widths[last]], blocks[last].indices) if last > 0 else (matrix, None)
+        swept = (
+            (Terms.of(matrix, -widths[last]), blocks[last].indices) if last > 0 else (Terms.of(matrix), None)
+        )
         return cls(matrix, np.repeat(np.array(penalties)[order], widths[order]), spans, *swept)
 
     def part(self, column: int, coefficients: np.ndarray) -> np.ndarray:
@@ -129,6 +132,17 @@ def pooled(values: np.ndarray, most: int) -> np.ndarray:
     return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most - 1)[codes]
 
 
+def binned(values: np.ndarray, most: int) -> np.ndarray:
+    """Number the values in order, with missing cells last, in at most so many bins of about equal size.
+
+    scikit-learn's boosting then has no bins to find, which with weights takes far longer than its trees.
+    """
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(counts) <= most:
+        return codes
+    return ((counts.cumsum() - counts / 2) * most / len(values)).astype(int)[codes]
+
+
 def combined(columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
     """Number the rows, so that those alike in all these columns get the same number."""
     codes = np.zeros(rows, np.int64)
@@ -137,10 +151,10 @@ def combined(columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
     return codes
 
 
-def indicators(codes: np.ndarray) -> sparse.csr_array:
-    """Return a column for each code from 0. A negative code has none."""
+def indicators(codes: np.ndarray, values: Any = 1.0) -> sparse.csr_array:
+    """Return a column for each code from 0, which holds its rows' `values`. A negative code has none."""
     starts = np.r_[0, np.cumsum(codes >= 0)].astype(np.int32)
-    cells = np.ones(starts[-1]), codes[codes >= 0].astype(np.int32), starts
+    cells = np.full(len(codes), values)[codes >= 0], codes[codes >= 0].astype(np.int32), starts
     return sparse.csr_array(cells, shape=(len(codes), codes.max() + 1))
 
 

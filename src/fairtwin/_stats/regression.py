@@ -14,10 +14,10 @@ from scipy import sparse
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.special import expit, stdtrit
 
-from fairtwin._stats.design import FREE, Design, Matrix
+from fairtwin._stats.design import FREE, Design, indicators
 from fairtwin._stats.estimates import FEWEST_FOR_A_SPREAD, INDEPENDENT, Estimate, Figure, Sampling
+from fairtwin._stats.terms import blocks
 
-_ROWS_IN_A_BLOCK, _DENSE_SHARE = 20_000, 0.1
 _ROUNDING = 1e-12  # Of a sum of squares. As much more penalty keeps terms that repeat each other solvable.
 _ALONE = 1e-4  # A row with less slack settles its own fitted value.
 _STEPS, _SETTLED = 30, 1e-7
@@ -31,17 +31,16 @@ class Regression:
     """
 
     def __init__(self, design: Design, weights: np.ndarray, codes: np.ndarray | None = None) -> None:
-        self.design, self.weights, self._swept = design, weights, design.rest.shape[1]
+        self.design, self.weights, self._swept = design, weights, len(design.rest.places)
         penalties, swept = design.penalties, self._swept
         self._means, self._sizes = np.zeros((0, swept)), np.zeros(0)  # Of the other terms, in each level.
+        sums = design.rest.products(weights)
+        sums += np.diag(penalties[:swept] + _ROUNDING * sums.diagonal())
         if design.levels is not None:
             self._sizes = np.bincount(design.levels, weights) + penalties[swept:]
-            rows = np.flatnonzero(weights)
-            shares = (weights / self._sizes[design.levels])[rows]
-            places, shape = (design.levels[rows], rows.astype(np.int32)), (len(self._sizes), len(weights))
-            self._means = sparse.csr_array((shares, places), shape=shape) @ design.rest
-        sums = _gram(design.rest, weights)
-        sums += np.diag(penalties[:swept] + _ROUNDING * sums.diagonal()) - _gram(self._means, self._sizes)
+            means = design.rest.combined(indicators(design.levels, weights / self._sizes[design.levels]).T)
+            sums -= means.products(self._sizes)
+            self._means = sparse.hstack([sparse.csr_array(means.common), means.rare], "csr")[:, means.places]
         self._root = cholesky(sums, lower=True, check_finite=False)
         self._take(np.zeros(len(weights), int) if codes is None else codes)
 
@@ -100,10 +99,11 @@ class Regression:
         """One less each row's leverage."""
         matrix, swept, found = self.design.matrix, self._swept, []
         whiten = solve_triangular(self._root, np.eye(swept), lower=True).T
-        for rows in _blocks(np.arange(len(self.weights))):
-            levels = matrix[rows][:, swept:]
-            terms = (self.design.rest[rows] - levels @ self._means) @ whiten
-            groups = np.eye(len(self._inverse) + 1)[self.codes[rows], 1:] - matrix[rows] @ self._shifts
+        means = self._means @ whiten
+        for rows in blocks(np.arange(len(self.weights))):
+            levels = (block := matrix[rows])[:, swept:]
+            terms = block[:, :swept] @ whiten - levels @ means
+            groups = np.eye(len(self._inverse) + 1)[self.codes[rows], 1:] - block @ self._shifts
             found.append(
                 levels @ (1 / self._sizes) + (terms**2).sum(1) + (groups @ self._inverse * groups).sum(1)
             )
@@ -156,26 +156,3 @@ def odds_ratios(
     logs = [step.effect(working, code, sampling)[0] for code in range(1, codes.max() + 1)]
     varies = happened.any() and not happened.all()
     return [Estimate(*np.exp(one)) if varies and abs(one.value) < _ENDLESS else Estimate() for one in logs]
-
-
-def _blocks(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, len(rows) // _ROWS_IN_A_BLOCK + 1)
-
-
-def _gram(matrix: Matrix, weights: np.ndarray) -> np.ndarray:
-    """Return the weighted sums of the terms' products."""
-    if not sparse.issparse(matrix):
-        return matrix.T * weights @ matrix
-    # Terms that most rows have are multiplied as a dense array, which is several times as quick.
-    common = np.bincount(matrix.indices, minlength=matrix.shape[1]) > _DENSE_SHARE * len(weights)
-    total, full, rare = np.zeros((len(common),) * 2), np.flatnonzero(common), np.flatnonzero(~common)
-    for rows in _blocks(np.flatnonzero(weights)):
-        block = matrix[rows]
-        block.data *= np.repeat(np.sqrt(weights[rows]), np.diff(block.indptr))
-        dense, rest = block[:, full].toarray(), block[:, rare]
-        total[np.ix_(full, full)] += dense.T @ dense
-        total[np.ix_(rare, full)] += rest.T @ dense
-        products = (rest.T @ rest).tocoo()
-        total[rare[products.row], rare[products.col]] += products.data
-    total[np.ix_(full, rare)] = total[np.ix_(rare, full)].T
-    return total

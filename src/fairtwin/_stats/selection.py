@@ -82,12 +82,20 @@ def compare_rates(
     the largest. So many `tables` share the chance of a false alarm equally.
     """
 
-    def side(code: int) -> np.ndarray:
-        return weights * (codes == code)
+    members = [np.flatnonzero(codes == code) for code in range(len(large))]
+
+    def rate(code: int, comparisons: int) -> Estimate:
+        rows = members[code]
+        return share(selected[rows], weights[rows], sampling.take(rows).among(comparisons))
+
+    def together(*pair: int) -> float:
+        rows = np.concatenate([members[code] for code in pair])
+        first, second = (weights[rows] * (codes[rows] == code) for code in pair)
+        return correlation(selected[rows], first, second, sampling.take(rows))
 
     found = compare(
-        lambda code, comparisons: share(selected, side(code), sampling.among(comparisons)),
-        lambda one, other: correlation(selected, side(one), side(other), sampling),
+        rate,
+        together,
         np.bincount(codes + 1, weights, len(large) + 1)[1:],
         large,
         reference,
@@ -95,7 +103,7 @@ def compare_rates(
         names,
     )
     for code, group in enumerate(found.groups):
-        group["selected"] = (selected[codes == code] == 1).sum()
+        group["selected"] = (selected[members[code]] == 1).sum()
     return found
 
 

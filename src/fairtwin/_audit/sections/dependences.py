@@ -14,6 +14,7 @@ from scipy.special import ndtr
 from fairtwin._audit.study import Study
 from fairtwin._stats.design import FREE, Design, Variable, indicators, pooled
 from fairtwin._stats.regression import Regression
+from fairtwin._stats.terms import Terms
 
 WEAKEST_SHOWN = 0.1
 FALSE_ALARMS = 0.01  # The chance of any false finding, over all the tests together.
@@ -36,7 +37,7 @@ def denied_dependences(study: Study) -> dict[str, Any]:
             untested += len(others)
             continue
         matrix = np.hstack([np.ones((len(rows), 1)), *(given_terms[name] for name in given)])
-        basis = Regression(Design(matrix, np.full(width, FREE), [], matrix), study.weights[rows])
+        basis = Regression(Design(matrix, np.full(width, FREE), [], Terms.of(matrix)), study.weights[rows])
         own = _residuals(tested_terms[variable], basis)
         for other in others:
             strength, chance = _dependence(own, _residuals(tested_terms[other], basis))

@@ -24,6 +24,7 @@ Judge = Callable[[Frame], np.ndarray]  # Whether each row is selected, and its s
 
 _ANSWERS, _ANSWERS_FOR_A_REFIT = 400_000, 30_000  # Rows to ask the model about.
 _FEWEST_PEOPLE = 200
+_CELLS_AT_ONCE = 4_000_000
 
 
 def feature_parts(
@@ -72,20 +73,22 @@ def _afforded(people: np.ndarray, rows: int) -> tuple[np.ndarray, int]:
 def _steps(cohort: Cohort, twins: Values, names: list[str], judge: Judge) -> np.ndarray:
     """Return each feature's mean step as (features, 2, people), from twins of (draws, people)."""
     draws, size = twins[names[0]].shape
-    copies = cohort.take(np.tile(np.arange(size), 2 * draws))
+    people = np.tile(np.arange(size), 2 * draws)
     turns = np.random.default_rng(0).random((len(names), draws * size)).argsort(axis=0)
     turns = np.hstack([turns, len(names) - 1 - turns])
-    steps, values, before = (
-        np.zeros((len(names), 2, turns.shape[1])),
-        dict(copies.values),
-        judge(copies.frame),
-    )
-    for turn in range(len(names)):
-        for name, own in zip(names, turns, strict=True):
-            values[name] = np.where(own == turn, np.tile(twins[name].ravel(), 2), values[name])
-        after = judge(copies.decode(values))
-        steps += (turns == turn)[:, None] * (after - before)
-        before = after
+    # The model is asked about many stages at once, since a table costs much for each of its columns.
+    at_once, answers = max(_CELLS_AT_ONCE // (len(people) * len(cohort.values)), 1), []
+    for stages in np.split(np.arange(len(names) + 1), range(at_once, len(names) + 1, at_once)):
+        copies = cohort.take(np.tile(people, len(stages)))
+        values = {
+            name: np.where(
+                own < stages[:, None], np.tile(twins[name].ravel(), 2), cohort.values[name][people]
+            )
+            for name, own in zip(names, turns, strict=True)
+        }
+        answers.append(judge(copies.decode({name: cells.ravel() for name, cells in values.items()})))
+    by_turn = np.diff(np.hstack(answers).reshape(2, -1, len(people)), axis=1)
+    steps = np.take_along_axis(by_turn, turns[None], axis=1).swapaxes(0, 1)
     return steps.reshape(len(names), 2, 2 * draws, size).mean(axis=2)
 
 

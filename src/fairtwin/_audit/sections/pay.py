@@ -13,7 +13,7 @@ from fairtwin._audit.sections.gaps import Gap
 from fairtwin._audit.split import complete_rows
 from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError, diverted
-from fairtwin._limits import MAX_LEVELS
+from fairtwin._limits import MAX_LEVELS, SMALL_GROUP
 from fairtwin._reports.wording import blank_name
 from fairtwin._stats.estimates import Estimate
 from fairtwin._stats.regression import adjusted_gap
@@ -76,7 +76,7 @@ def pay_gaps(gap: Gap, cost: bool | None, unit: str | None, resolving: float | N
             **own,
             **{f"{centre}_gap": baseline[centre] - own[centre] for centre in own},
             **{f"{centre}_gap_after": baseline[centre] - twins[centre] for centre in own},
-            **_totals(study, remedy, weights),
+            **_totals(study, remedy, np.zeros(len(weights), int), weights)[0],
         }
 
     def adjusted(code: int) -> Estimate | None:
@@ -115,27 +115,33 @@ def _centres(values: np.ndarray, weights: np.ndarray) -> dict[str, float]:
     return {"mean": mean(values, weights), "median": quantiles(values, weights, [0.5])[0]}
 
 
-def _totals(study: Study, remedy: Remedy | None, weights: np.ndarray) -> dict[str, Any]:
+def _totals(
+    study: Study, remedy: Remedy | None, codes: np.ndarray, weights: np.ndarray, size: int = 1
+) -> list[dict[str, Any]]:
+    """Return those of each of so many codes."""
+    keys = ("rows_behind", "people_behind", "cost", "net_cost")
     if remedy is None:
-        return dict.fromkeys(("rows_behind", "people_behind", "cost", "net_cost"))
-    behind = (remedy.shortfalls.owed > 0) & (weights > 0)
-    return {
-        "rows_behind": behind.sum(),
-        "people_behind": study.clusters.count(behind),
-        "cost": remedy.shortfalls.owed @ weights,
-        "net_cost": np.where(remedy.shortfalls.weights > 0, remedy.shortfalls.estimate, 0) @ weights,
-    }
+        return [dict.fromkeys(keys)] * size
+    found = remedy.shortfalls
+    behind, net = (found.owed > 0) & (weights > 0), np.where(found.weights > 0, found.estimate, 0)
+    columns = (
+        np.bincount(codes[behind], minlength=size),
+        study.clusters.counts(codes, behind, size)[:size],
+        *(np.bincount(codes, amounts * weights, size) for amounts in (found.owed, net)),
+    )
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _by_unit(study: Study, unit: str, remedy: Remedy | None) -> list[dict[str, Any]]:
     names = study.cells[unit].astype(object).map(label, na_action="ignore")
     codes, units = pd.factorize(names.fillna(blank_name(set(names))), sort=True)
-    entries = []
-    for code, name in enumerate(units):
-        members = (codes == code) & (study.codes >= 0)
-        head = study.heading(name, members)
-        head["unit"] = head.pop("group")
-        head["other_rows"] = (study.codes[members] > 0).sum()
-        head["other_people"] = study.clusters.count(members & (study.other_weights > 0))
-        entries.append(head | _totals(study, remedy, study.weights * members))
+    rows, others = (np.bincount(codes[study.codes >= least], minlength=len(units)) for least in (0, 1))
+    people, other_people = (
+        study.clusters.counts(codes, members) for members in (study.codes >= 0, study.other_weights > 0)
+    )
+    entries = [
+        {"rows": rows[at], "people": people[at], "small": people[at] < SMALL_GROUP, "unit": units[at]}
+        | {"other_rows": others[at], "other_people": other_people[at], **totals}
+        for at, totals in enumerate(_totals(study, remedy, codes, study.weights, len(units)))
+    ]
     return sorted(entries, key=lambda entry: -(entry["cost"] or 0))
