@@ -2,7 +2,7 @@
 
 Never make the files in saved/ again: if a test here fails, users' models have changed their twins.
 The models were fitted on simulated staff. Between them they hold each kind of column and each learner.
-Those of format 2 have its number in their names.
+Those of later formats have its number in their names.
 """
 
 import hashlib
@@ -38,6 +38,15 @@ def test_a_saved_model_keeps_its_twins_within_the_grades_ranges():
     assert twins.pay.tolist() == pytest.approx(table.twin.tolist(), rel=1e-9)
 
 
+def test_a_saved_model_keeps_its_cuts_steps_equal_values_and_formulas(tmp_path):
+    table = pd.read_csv(SAVED / "cards_3_twins.csv")
+    twins = table.filter(like="_twin")
+    load(SAVED / "cards_3.fairtwin").save(tmp_path / "again")
+    for path in (SAVED / "cards_3.fairtwin", tmp_path / "again"):
+        found = load(path).transform(table.drop(columns=twins.columns))
+        assert_frame_equal(found.drop(columns="id").add_suffix("_twin"), twins, rtol=1e-9)
+
+
 def mix(x):
     x = (x + GOLDEN) % 2**64
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
@@ -55,7 +64,7 @@ def mix(x):
         ("é", mix(mix(GOLDEN ^ 0xC3) ^ 0xA9)),
     ],
 )
-def test_a_draw_is_the_documented_hash(cell, word):
+def test_a_draw_is_the_formats_hash(cell, word):
     salt = int.from_bytes(hashlib.blake2b(b"7\x00value\x000\x000\x00pay", digest_size=8).digest(), "little")
     salts = np.array([draws.salt(7, "value", 0, 0, "pay")], np.uint64)
     found = draws.uniforms(draws.id_key(cell, "id"), np.zeros(1, np.uint64), salts)

@@ -56,10 +56,7 @@ class ArrayAdapter(FairAdapter):
         return table.assign(group=group, id=pd.util.hash_pandas_object(table, index=False))
 
 
-OUT_OF_SAMPLE = "fit_transform ranks rows out of sample, so it differs from fit and then transform."
 EXPECTED_FAILURES = {
-    "check_transformer_general": OUT_OF_SAMPLE,
-    "check_transformer_data_not_an_array": OUT_OF_SAMPLE,
     "check_sample_weight_equivalence_on_dense_data": "Survey weights are not counts of repeated rows.",
 }
 
