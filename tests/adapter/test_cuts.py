@@ -6,7 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairtwin import FairAdapter, FairClassifier, FairtwinError, audit, explain, impact, load
+from fairtwin import (
+    FairAdapter,
+    FairClassifier,
+    FairtwinError,
+    RepairedClassifier,
+    audit,
+    explain,
+    impact,
+    load,
+)
 from fairtwin._cli import main
 from fairtwin._table.frames import to_pandas
 
@@ -39,6 +48,17 @@ def test_twins_are_those_of_the_banded_table_and_keep_a_numeric_age(table, bande
     assert twins["skill"].to_numpy() == pytest.approx(by_hand["skill"], abs=0.02)
     young = table["age"] < 40
     assert twins["age"].equals(table["age"].where(young, table["age"][young].quantile(0.5, "lower")))
+
+
+@pytest.mark.parametrize("encode", [True, False])
+@pytest.mark.parametrize("guarantee", ["group", "person"])
+def test_a_repaired_model_sees_only_the_band(table, guarantee, encode):
+    model = RepairedClassifier(adapter(), guarantee=guarantee, cv=None, encode=encode).fit(table)
+    older = table.assign(age=np.select([table.age < 40, table.age < 62], [39, 61], 90))
+    scores = model.predict_proba(table)
+    assert np.array_equal(model.predict_proba(older), scores)
+    assert model.predict_proba(older.to_dict("records")[5])[0] == pytest.approx(scores[5])
+    assert np.ptp(pd.Series(scores[:, 1]).groupby(older.age).mean()) < 0.05
 
 
 def test_a_saved_adapter_cuts_numbers_that_it_never_saw(table, tmp_path):

@@ -12,6 +12,7 @@ from pandas.api.types import is_float_dtype
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier, is_regressor
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
@@ -29,6 +30,7 @@ from fairtwin._prediction.members import (
     Member,
     Record,
     RecordFrames,
+    by_band,
     reads_tables,
     typed_cells,
     typed_columns,
@@ -257,7 +259,9 @@ class Predictor(BaseEstimator, ABC):
         if absent := [name for name in names if name not in present]:
             what = "record" if single else "table"
             raise FairtwinError(f"The {what} lacks {listing(absent)}, which the model was trained on.")
-        if single:
+        if not isinstance(self.estimator, FrozenEstimator):
+            X = by_band(self.adapter_, X, names)
+        if isinstance(X, Mapping):
             return [typed_cells(self.adapter_, X, names)] if self._encodes else self._one_row(X, names)
         return typed_columns(self.adapter_, X, names) if self._encodes else to_pandas(X)[names]
 

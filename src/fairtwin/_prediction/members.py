@@ -45,6 +45,18 @@ def reads_tables(estimator: Any) -> bool:
     )
 
 
+def by_band(adapter: FairAdapter, X: Frame | Record, names: Sequence[str]) -> Frame | Record:
+    """Put a cut number at its band's median, as in a twin. A finer one would tell people from twins."""
+    for column in (one for one in fitted_of(adapter).schema.columns.values() if one.cuts):
+        name, medians = column.name, pd.Series(column.typical)
+        if name in names and isinstance(X, Mapping):
+            X = {**X, name: medians.get(column.encode_cell(X[name]))}
+        elif name in names:
+            bands = column.encode(as_cells(X[name], name, column.missing_codes))
+            X = to_pandas(X).assign(**{name: medians.reindex(bands).to_numpy()})
+    return X
+
+
 def typed_columns(adapter: FairAdapter, frame: Frame, names: Sequence[str]) -> pd.DataFrame:
     """Return these columns typed as the plan reads them: codes for missing are missing, grades are ranks."""
     table, schema = to_pandas(frame), fitted_of(adapter).schema
