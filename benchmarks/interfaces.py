@@ -17,12 +17,14 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import fairtwin
+from benchmarks.browsing import browse
 from benchmarks.floor import floor
 from benchmarks.processes import PEAK_UNIT
 from benchmarks.staff import SCHOOLS, staff
 
-MOST_SECONDS = 150
+MOST_SECONDS = 300
 FITTED_ROWS = 10_000  # `apply` and the repaired models answer for every row, from a fit on no more than this.
+_ENDS = ["", "failed", "refused"]  # By exit status.
 FACTORS = ["site", "school", "tenure", "rating"]
 
 
@@ -104,10 +106,18 @@ def on_command_line(job, folder):
         raise RuntimeError(finished.stderr)
 
 
+def in_app(job, folder):
+    if job == "floor":
+        return on_command_line(job, folder)
+    table = folder / "staff.csv"
+    return browse(job, table, arguments(pd.read_csv(table, nrows=0))[job]) or os._exit(_ENDS.index("refused"))
+
+
 COMMANDS = ["floor", "adapt", "apply", "audit", "explain", "impact", "pay", "alternatives"]
 INTERFACES = {
     "Python": (in_python, [*COMMANDS, "repaired by group", "repaired by person"]),
     "Command": (on_command_line, COMMANDS),
+    "App": (in_app, ["floor", "adapt", "audit", "impact", "pay"]),
 }
 
 
@@ -127,22 +137,23 @@ def forked(work, *arguments):
             work(*arguments)
         except Exception:
             traceback.print_exc()
-            os._exit(1)
+            os._exit(_ENDS.index("failed"))
         os._exit(0)
     _, status, usage = os.wait4(child, 0)
     return {
         "seconds": usage.ru_utime + usage.ru_stime,
         "peak_bytes": usage.ru_maxrss * PEAK_UNIT,
-        "end": "stopped" if os.WIFSIGNALED(status) else "failed" if status else "",
+        "end": "stopped" if os.WIFSIGNALED(status) else _ENDS[os.WEXITSTATUS(status)],
     }
 
 
-def measure(shape):
+def measure(shape, interfaces):
     with TemporaryDirectory() as name:
         forked(prepare, shape, Path(name))
         return {
             f"{job}, {interface}": forked(work, job, Path(name))
             for interface, (work, jobs) in INTERFACES.items()
+            if interface in interfaces
             for job in jobs
         }
 
@@ -154,4 +165,4 @@ if __name__ == "__main__":
         for job in INTERFACES["Python"][1]:
             in_python(job, Path(name))
     gc.freeze()
-    print(json.dumps(measure(json.loads(sys.argv[1]))))
+    print(json.dumps(measure(*json.loads(sys.argv[1]))))

@@ -113,7 +113,7 @@ class Transport:
         work = np.count_nonzero(cells) ** 2 / matrix.shape[0] + len(self.design.rest.places) ** 3 / 10
         codes, gaps, shuffled = self.sample.codes[first][order], [], np.empty(len(first), int)
         for _ in range(99 if work < _MOST_WORK else 19):
-            shuffled[order] = codes[np.lexsort([rng.random(len(runs)), runs])]
+            shuffled[order] = codes[np.argsort(runs + rng.random(len(runs)))]
             gaps.append(self.gap_among(shuffled[persons]))
         return np.array(gaps)
 

@@ -113,7 +113,7 @@ class Design(NamedTuple):
         last = 1 + np.argmax(levels) if any(levels) and widths.sum() > _FEW_TERMS else -1
         order = np.argsort(np.arange(len(blocks)) == last, kind="stable")
         ends = np.cumsum(widths[order])[np.argsort(order)]
-        matrix = sparse.hstack([blocks[place] for place in order], format="csr")
+        matrix = sparse.hstack([blocks[place].tocsc() for place in order], format="csc").tocsr()
         matrix = matrix.toarray() if widths.sum() <= min(_FEW_TERMS, _FEW_CELLS / rows) else matrix
         spans = [slice(ends[place] - widths[place], ends[place]) for place in range(1, len(own) + 1)]
         swept = (
