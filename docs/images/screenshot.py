@@ -12,7 +12,7 @@ command = [sys.executable, "-m", "fairtwin", "app", "--no-browser"]
 with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as app, sync_playwright() as playwright:
     try:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1060, "height": 505}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1060, "height": 795}, device_scale_factor=1.5)
         page.set_default_timeout(300_000)
         page.goto(re.search(r"http\S+", app.stdout.readline())[0])
         for name in ("A payroll", "Continue", "Study pay"):

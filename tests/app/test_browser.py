@@ -1,8 +1,13 @@
 """What a user can do and undo, in a real browser, with the command line's figures as the known answer."""
 
+import os
 import re
+import signal
+import sys
 import tomllib
 import zipfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -115,6 +120,9 @@ def test_a_plan_is_read_as_typed_and_edited_by_person_and_equals_the_command_lin
     user.start(None, "Study pay")
     assert page.locator("input:checked[name*='net pay']").count() == 0
     user.tick("department")
+    for key in ["Up"] * 2 + ["Down"] * 2:  # Past both accepted reasons, and back.
+        page.press("#category", f"Arrow{key}")
+        user.wait()
     user.go("Study pay", "Your pay study")
     page.locator("#report[style*=height]").wait_for()
     assert page.evaluate("report.offsetHeight >= report.contentDocument.documentElement.scrollHeight")
@@ -227,6 +235,31 @@ def test_a_study_lasts_through_another_job_another_tab_and_another_year(user, se
     assert "777.00" not in user.text("#list")
     user.press("Apply them to this table")
     assert "777.00" in user.text("#list")
+
+
+def test_job_points_and_an_edited_list_give_the_command_lines_figures(user, payroll, same_figures):
+    points = pd.DataFrame({"department": payroll.department.unique(), "skills": [40, 50, 70, 90]})
+    points.assign(effort=[90, 20, 60, 50]).to_excel(user.folder / "points.xlsx", index=False)
+    pd.DataFrame({"id": [1, 2], "raise": [100, 250]}).to_csv(user.folder / "edited.csv", index=False)
+    user.start(payroll, "Study pay")
+    user.page.get_by_text("Categories of equal value").click()
+    user.choose("#job", "department")
+    user.give("job_points", "points.xlsx")
+    user.fill("[name='job_weights:skills']", "2,5")
+    user.fill("[name='job_weights:effort']", "1")
+    user.fill("#job_bands", "2")
+    user.go("Study pay", "Your pay study")
+    user.go("Raises", "The raises", "link")
+    user.page.get_by_text("More limits").click()
+    user.give("edited", "edited.csv")
+    user.fill("#employer_costs", "20")
+    assert user.amount("#cost") == 420
+    same_figures(
+        "pay people.csv --protected sex --baseline Male --pay salary --factors tenure --id-column id "
+        "--job department --job-points points.xlsx --job-weights skills=2.5 --job-weights effort=1 "
+        "--job-bands 2 --edited edited.csv --employer-costs 0.2",
+        *user.download("figures.json"),
+    )
 
 
 def test_an_audit_from_columns_put_in_order_equals_the_command_lines(
@@ -401,15 +434,37 @@ def test_hostile_text_stays_text_in_a_narrow_dark_window(user, payroll):
     assert page.evaluate("getComputedStyle(document.documentElement).backgroundColor") == "rgb(18, 23, 28)"
 
 
+@contextmanager
+def paused_children(server):
+    """No run can end meanwhile, however long the browser takes."""
+    found = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            found += [int(status.parent.name)] * (f"PPid:\t{server.process.pid}\n" in status.read_text())
+
+    def tell(what):
+        for child in found:
+            with suppress(ProcessLookupError):
+                os.kill(child, what)
+
+    tell(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        tell(signal.SIGCONT)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_run_is_cancelled_while_another_tab_keeps_its_own_table(user, server):
     page = user.page
-    user.start(make_hiring(50_000).table, "Audit an outcome")
+    user.start(make_hiring(300).table, "Audit an outcome")
     user.go("Continue", "What comes before what?")
     other = User(page.context.new_page(), user.folder)
     other.page.goto(server.address)
     other.go("A payroll", "Was your table read correctly?")
-    page.get_by_role("button", name="Run the audit").click()
-    user.go("Cancel", "What comes before what?")
+    with paused_children(server):
+        page.get_by_role("button", name="Run the audit").click()
+        user.go("Cancel", "What comes before what?")
     assert user.steps()[-1] == ["hired"]
     assert page.get_by_role("link", name="Result").count() == 0
     other.page.reload()

@@ -80,7 +80,7 @@ def changed(job, stored, table, changes):
 
 
 def test_every_option_has_a_control_but_those_for_programs_and_researchers():
-    elsewhere = {"table", "options", "model", "adapter", "scheduler", "to", "offer", "compare"}
+    elsewhere = {"table", "options", "model", "adapter", "scheduler", "to", "offer", "compare", "families"}
     elsewhere |= {option.name for option in (*METHOD, *THRESHOLDS)}
     asked = [option for job in jobs.JOBS for option in COMMANDS[job] if option.form != "output"]
     assert {option.name for option in asked if not (option.label and option.help)} <= elsewhere
@@ -127,10 +127,19 @@ def test_only_amounts_with_the_name_of_a_kind_of_pay_are_suggested_as_pay(descri
     assert lists == {"bonus": ["Bonus"], "overtime": ["Overtime Pay"], "factors": ["tenure"]}
 
 
+def test_a_column_that_only_shares_a_word_with_a_question_is_not_suggested(described, payroll):
+    names = ["YearsAtCompany", "Months since review", "Training hours", "Annual leave", "Hours worked"]
+    answers = Sheet("pay", {}, described(payroll.assign(**dict.fromkeys(names, payroll.age)))).answers
+    assert [answers[name] for name in ("entity", "months", "leave", "hours")] == [*[None] * 3, "Hours worked"]
+    jobs = payroll.rename(columns={"grade": "Education level", "department": "POSITION_TITLE"})
+    assert Sheet("pay", {}, described(jobs, "jobs.csv")).answers["category"] == "POSITION_TITLE"
+
+
 def test_an_export_opens_with_its_totals_and_gets_men_and_an_id_that_repeats(described):
     export = make_payroll().replace({"sex": {"Male": "Mann", "Female": "Frau"}})
     export = export.drop(export.index[export.sex == "Mann"][100:])
-    answers = Sheet("pay", {}, described(export)).answers
+    answers = Sheet("pay", {}, table := described(export)).answers
+    assert table.columns["id"].names_people
     assert (answers["baseline"], answers["id_column"]) == ("Mann", "id")
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import mimetypes
+import shutil
 import zipfile
 from concurrent.futures import wait
 from contextlib import closing
@@ -14,6 +15,7 @@ import pytest
 from fairtwin._app import desk as desks
 from fairtwin._app import limits, options_file, saving
 from fairtwin._app.pages import create_app
+from fairtwin.datasets import make_hiring
 
 
 @pytest.fixture
@@ -42,7 +44,13 @@ class Visitor:
         return unescape(self.client.get(self.base + step, follow_redirects=True).text)
 
     def send(self, step, /, **form):
-        self.client.post(self.base + step, data=form)
+        self.client.post(self.base + step, data=form | {"page-job": self.study.job or ""})
+
+    def figures(self):
+        (path := self.desk.folder / "ours.json").write_bytes(
+            self.client.get(self.base + "download/figures.json").data
+        )
+        return path
 
 
 @pytest.fixture
@@ -57,7 +65,7 @@ def test_an_upload_stays_in_its_folder_until_it_is_closed(visitor, payroll, tmp_
     assert "What do you want to do?" in visitor.see("result")
     visitor.send("job", job="audit")
     assert "What comes before what?" in visitor.see("result")
-    visitor.send("save", close="")
+    visitor.send("save", close="unsaved")
     assert list(tmp_path.rglob("*.csv")) == []
     assert "no longer open" in visitor.client.get(visitor.base + "table").text
 
@@ -77,10 +85,11 @@ def test_too_large_a_file_and_too_many_tables_are_refused(desk, monkeypatch):
 def test_a_failed_run_leads_to_its_control_and_a_corrected_file_keeps_the_choices(visitor, payroll):
     visitor.open(payroll.assign(id=payroll.id.replace(2, 1)))
     visitor.send("job", job="pay")
-    visitor.send("questions", job="pay", id_column="id", title="Ours", next="")
+    visitor.send("questions", id_column="id", title="Ours", next="")
     assert "The run has stopped" in visitor.see("job")
     question = visitor.see("result").partition('id="ask-id_column"')[2].partition('id="ask-')[0]
     assert "is in data row 1 (row 2 of the file) and data row 2" in question
+    assert "Replace the table" in question
     visitor.send("files", table=(io.BytesIO(payroll.to_csv(index=False).encode()), "people.csv"))
     visitor.see("table")
     visitor.send("run")
@@ -96,6 +105,20 @@ def test_a_failed_run_leads_to_its_control_and_a_corrected_file_keeps_the_choice
     assert "their raise" in visitor.see("result/person?person=1")
     visitor.send("save", close="")  # As from a page that has not seen the latest changes.
     assert "Close without saving" in visitor.see("save")
+
+
+def test_a_search_for_a_fairer_model_gives_the_command_lines_figures(visitor, same_figures):
+    (people := make_hiring(300).table[["sex", "test_score", "hired"]]).to_csv("people.csv", index=False)
+    visitor.open(people)
+    visitor.send("job", job="alternatives")
+    visitor.send("questions", selection_rate="25", strength="50")
+    visitor.send("order", next="")
+    assert "Your search" in visitor.see("result")
+    same_figures(
+        "alternatives people.csv --protected sex --baseline Male --outcome hired --favourable 1 "
+        "--tiers sex --tiers test_score --tiers hired --selection-rate 0.25 --strength 0.5",
+        visitor.figures(),
+    )
 
 
 def test_scripts_and_styles_keep_their_types_whatever_the_registry_says(desk):
@@ -121,6 +144,21 @@ def test_a_study_of_format_1_opens_whole(visitor):
     visitor.see("resume")
     assert "1,234" in visitor.see("result/person?person=E0002")
     assert "Night shifts" in visitor.see("result/assessment")
+
+
+@pytest.mark.parametrize("job", ["pay", "impact", "audit"])
+def test_an_options_file_of_the_first_release_gives_what_it_gives_a_command(
+    visitor, payroll, same_figures, job
+):
+    payroll = payroll[:150].assign(bonus=payroll.salary // 10, hired=payroll.id % 2)
+    payroll.to_csv("staff.csv", index=False)
+    shutil.copy(SAVED.with_name(f"0.1.0-{job}.toml"), "old.toml")
+    visitor.open(payroll, "staff.csv")
+    visitor.send("files", options=(io.BytesIO(Path("old.toml").read_bytes()), "old.toml"))
+    assert "left out" not in visitor.see("table")
+    visitor.send("run")
+    visitor.see("result")
+    same_figures(f"{job} --options old.toml", visitor.figures())
 
 
 def repacked(changes, kind=zipfile.ZIP_DEFLATED):

@@ -86,6 +86,14 @@ JOBS = {
         ("changes", "person", "download"),
         ordered=True,
     ),
+    "alternatives": Job(
+        "Search for a fairer model",
+        "Whether a model could predict an outcome about as well, with a smaller gap between the groups.",
+        "Search",
+        "Your search",
+        ("report", "download"),
+        ordered=True,
+    ),
 }
 
 

@@ -35,7 +35,7 @@ def downloads(result: Result) -> dict[str, Download]:
         for option in COMMANDS[job]
         if option.label and (file := files.get(option.name, option.file))
     }
-    if JOBS[job].ordered:
+    if job in ("audit", "adapt"):
         about = (
             "the twins’ id and features, to have scored"
             if job == "audit"

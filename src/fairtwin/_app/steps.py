@@ -15,7 +15,8 @@ from fairtwin._options.commands import MORE
 from fairtwin._options.shared import READING
 
 STEPS = {"table": "Table", "job": "Job", "questions": "Who and what", "order": "Order", "result": "Result"}
-_NO_CHOICES = ("job", "next", "again")
+_PAGE_JOB = "page-job"  # The job that a page was made for. "job" is an option of the pay study.
+_NO_CHOICES = (_PAGE_JOB, "next", "again")
 
 blueprint = Blueprint("steps", __name__)
 
@@ -68,7 +69,7 @@ def keep_changes(here: str) -> None:
                 study.work.stored[name] = made.result()["copy"]
                 study.made.add(study.work.stored[name])
             elif field not in _NO_CHOICES:
-                study.change(field, text, request.form.get("job"))
+                study.change(field, text, request.form.get(_PAGE_JOB))
         except Problem as problem:
             study.work.trouble = Placed(problem, here, name or "table")
     study.settle()
@@ -160,7 +161,7 @@ def order_step() -> str | Response:
     if request.method == "GET":
         picture, problem = sheet.picture()
         return page("order", sheet=sheet, picture=picture, problem=problem)
-    for field, text in request.form.items() if request.form.get("job") == sheet.name else ():
+    for field, text in request.form.items() if request.form.get(_PAGE_JOB) == sheet.name else ():
         (action, _, column), (where, _, name) = field.partition(":"), text.partition(":")
         if action == "resolving":
             others = {*(stored.get("resolving") or ())} - {column}

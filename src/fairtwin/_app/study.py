@@ -106,6 +106,7 @@ class Study:
     def choose(self, job: str) -> None:
         earlier = sound(self.sheet().answers) if self.job else {}
         own = [name for name in _CARRIED_OVER if self.work.stored.get(name) and name in earlier]
+        self.unsaved |= job not in self.works
         self.works.setdefault(
             job, Work({name: earlier[name] for name in own if name in COMMANDS[job].options})
         )
@@ -215,7 +216,7 @@ class Study:
         with self._lock:
             if [task.job for task in self.tasks] == [self.job]:  # Another job's run is left to end.
                 self.cancel()
-            work.trouble, self.unsaved = None, self.unsaved or not work.stored
+            work.trouble = None
             self._start(Task(recipe.job, self.worker.ask("run", recipe, folder), finish, fail))
 
     def replan(self, result: Result) -> None:
@@ -280,6 +281,7 @@ def _placed(problem: Problem, sheet: Sheet) -> Placed:
             return Placed(problem, "table", name, column)
         if name in asked:
             return Placed(problem, "questions", name)
+    problem.options += [["table", None]] * ("data row" in problem.text)  # Only the file can mend a cell.
     for name, answer in asked.items():
         if column is not None and column in as_list(answer):
             return Placed(problem, "questions", name)

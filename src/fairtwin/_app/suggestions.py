@@ -14,6 +14,22 @@ _NO_PART = (
     *("total", "rate", "pct", "percent", "target", "eligible", "date", "code", "last", "previous", "prior"),
     *guesses.POSITION,
 )
+_FILLERS = (
+    *("name", "code", "legal", "on", "pay", "paid", "worked", "employed", "contract", "contracted"),
+    *(
+        "per",
+        "week",
+        "weekly",
+        "month",
+        "monthly",
+        "year",
+        "annual",
+        "salary",
+        "current",
+        "family",
+        "employee",
+    ),
+)
 
 
 def suggest(
@@ -50,6 +66,9 @@ def suggest(
     if option.form == "columns":
         flags = [c for c in columns if option.holds == "numbers" and {*c.commonest} <= {"0", "1"}]
         return [c.name for c in columns if c.named(option.words) and not c.named(_NO_PART) and c not in flags]
+    # A name with any other word is something else, as "years at company" and "education level" are.
+    columns = [c for c in columns if {*c.words} <= {*option.words, *_FILLERS}]
+    columns = [c for c in columns if option.name != "leave" or c.distinct <= 2]
     return _first(column.name for word in option.words for column in columns if column.named([word]))
 
 

@@ -103,7 +103,7 @@ def setting(name: str, value: Any) -> str:
 def value_label(name: str, value: Any) -> str:
     if isinstance(value, dict):
         parts = [value_label(name, part) for part in value.values()]
-        return ", ".join(parts if name in CONTROLS else map("{} = {}".format, value, parts))
+        return ", ".join(parts if name in ("kinds", "missing_codes") else map("{} = {}".format, value, parts))
     if isinstance(value, list | tuple):
         return value_label(name, "ordered") if name == "kinds" else ", ".join(map(str, value))
     return sample_date(value) if name == "date_format" else values_of(name).get(value, str(value))

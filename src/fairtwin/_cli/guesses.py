@@ -62,7 +62,8 @@ class Column:
     @property
     def names_people(self) -> bool:
         """Whether its only problem is that it holds ids or names, which is none unless it is used as more."""
-        return self.problem is not None and ["id_column", self.name] in self.problem.options
+        said = self.problem is not None and ["id_column", self.name] in self.problem.options
+        return said or (self.problem is not None and self.holds == "text" and self.named(["id"]))
 
     @property
     def words(self) -> list[str]:

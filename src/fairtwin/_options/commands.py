@@ -102,6 +102,7 @@ PAY = Command(
             _numbers("variable_pay", "columns", "any other pay for that period", "Variable pay", "variable"),
             _numbers("hours", "column", "to compare hourly pay", "Hours worked", "hours"),
             _numbers("fte", "column", "for rows with no hours: 0.5 is half", "Share of full time", "fte"),
+            Option("full_time_hours", "number", "turns an FTE into hours", "Hours at full time", least=1),
         ),
         "What may rightly make pay differ?": (
             Option(
@@ -109,7 +110,7 @@ PAY = Command(
                 "column",
                 "who does the same work, or work of equal value: often the grade",
                 "Category of work",
-                words=("grade", "band", "rank", "job"),
+                words=("grade", "band", "rank", "level", "title", "position", "role", "job"),
             ),
             Option(
                 "factors",
@@ -121,7 +122,6 @@ PAY = Command(
         ),
         MORE: (
             shared.ID,
-            Option("full_time_hours", "number", "turns an FTE into hours", "Hours at full time", least=1),
             shared.HIDE_BELOW,
             shared.TITLE,
             Option("previous", "input", "last year's payroll, with the same columns", "Last year’s table"),
@@ -452,7 +452,7 @@ EXPLAIN = Command(
 
 FAMILIES = ("dropping", "reweighing", "correction")
 SEARCH = (
-    shared.FAVOURABLE.but(help="the outcome that a person would hope for; for an amount, high or low"),
+    shared.FAVOURABLE.but(help="the outcome that a person would hope for"),
     shared.SELECTION_RATE,
     shared.STRENGTH,
     Option("families", "texts", f"search only these, of {', '.join(FAMILIES)}", metavar="FAMILY..."),
@@ -461,20 +461,21 @@ SEARCH = (
 ALTERNATIVES = Command(
     "Search for a fairer model that never sees the group, and write a report.",
     (shared.TABLE,),
-    {
-        "The search": (
+    questions={
+        WHO: _WHO,
+        "What should the model predict?": (shared.OUTCOME.but(required=True), *SEARCH),
+        MORE: (shared.ID, shared.WEIGHTS, shared.HIDE_BELOW, shared.TITLE),
+    },
+    flags={
+        "Your own model": (
             shared.MODEL.but(help="the estimator, saved by joblib or pickle; loading it runs its code"),
-            *SEARCH,
         ),
         "Files": (
             shared.PAGE,
             shared.JSON,
             Option("save", "output", "save the model of --strength"),
-            shared.HIDE_BELOW,
-            shared.TITLE,
             shared.OPTIONS,
         ),
-        "Roles": _ROLES,
         **_FITTING,
     },
 )

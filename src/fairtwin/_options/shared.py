@@ -80,12 +80,20 @@ THRESHOLD = Option(
     about=("scores",),
 )
 SELECTION_RATE = Option(
-    "selection_rate", "number", "the share who get the favourable decision, such as 0.2", least=0, most=1
+    "selection_rate",
+    "number",
+    "the share who get the favourable decision: 0.2 is 20%",
+    "People to select",
+    least=0,
+    most=1,
+    share=True,
 )
 STRENGTH = Option(
     "strength",
     "number",
-    "the share of the unaccepted gap to close (default 1)",
+    "the share of the unaccepted gap to close, by default all: 0.5 is half",
+    "Gap to close",
+    share=True,
     least=0,
     most=1,
     nullable=False,

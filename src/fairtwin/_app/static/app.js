@@ -28,13 +28,16 @@ function send(url, body) {
       document.getElementById("offline").hidden = false;
     } finally {
       if (!--pending && !typing) document.body.classList.remove("waiting");
+      if (behind) refresh();
     }
   });
 }
 
 let leaving = false;
+let behind = false; // News came while an answer was on its way, which may not have it.
 
 function refresh() {
+  behind = pending > 0;
   if (!pending && !typing && !leaving && document.getElementById("save")) send(location.href);
 }
 
@@ -95,7 +98,7 @@ function store(form, name, value) {
 }
 
 function taken(form) {
-  const body = new URLSearchParams([["job", form.dataset.live], ...changes]);
+  const body = new URLSearchParams([["page-job", form.dataset.live], ...changes]);
   for (const name of [...changes.keys()]) changes.delete(name);
   return body;
 }

@@ -16,7 +16,7 @@ from fairtwin._app.worker import Answer
 from fairtwin._cli import console
 from fairtwin._cli.analysis import Analysis, open_analysis
 from fairtwin._cli.arguments import Options, from_file, options_of
-from fairtwin._cli.commands import adapt, audit, impact, pay
+from fairtwin._cli.commands import adapt, alternatives, audit, impact, pay
 from fairtwin._cli.inputs import layout_of
 from fairtwin._cli.outputs import Made
 from fairtwin._errors import FairtwinError, diverted
@@ -81,10 +81,10 @@ def run(recipe: Recipe, folder: Path) -> Answer:
         found = {"changes": plain(gaps.to_dict("records")), "outside": analysis.outside}
     else:
         (options := _options(recipe)).export_twins = None  # They are written when they are asked for.
-        made = (audit if recipe.job == "audit" else impact).make(options)
+        made = {"audit": audit, "impact": impact, "alternatives": alternatives}[recipe.job].make(options)
         for option in (one for one in COMMANDS[recipe.job] if one.file):
             made.write(option.name, folder / option.file)
-    if recipe.job != "impact":
+    if recipe.job in ("audit", "adapt"):
         with diverted():
             _adapted(recipe)
     return found
@@ -96,7 +96,8 @@ def plan(recipe: Recipe) -> Answer:
     rows = zip(people.iloc[:, 0], people.get("entity", [None] * len(people)), strict=True)
     people["person"] = [_name(*one, f"row {number}") for number, one in enumerate(rows, 1)]
     edited = people["person"].isin(list(recipe.options.get("set_raises", ()))) & people["pay"].notna()
-    listed = people[(people["raise"] > 0) | edited].sort_values("shortfall", ascending=False, kind="stable")
+    people["behind"] = people["shortfall"] / people["pay"]
+    listed = people[(people["raise"] > 0) | edited].sort_values("behind", ascending=False, kind="stable")
     listed = listed[:MAX_LISTED].filter(
         ["person", "job", "currency", "pay", "twin_pay", "raise", "above_comparators"]
     )

@@ -10,9 +10,13 @@ from fairtwin._cli.outputs import Made, check, delivered
 
 def run(options: Options) -> None:
     check(options)
+    with delivered(make(options), options):
+        pass
+
+
+def make(options: Options) -> Made:
     estimator = load_model(options.model)
     with open_analysis(options) as analysis, console.progress("Searching"):
         arguments = arguments_for(alternatives, options, analysis.table)
         search = alternatives(analysis.adapter, estimator, analysis.table.whole().frame, **arguments)
-    with delivered(Made(search, {"save": lambda path: search.model().save(path)}), options):
-        pass
+    return Made(search, {"save": lambda path: search.model().save(path)})
