@@ -220,6 +220,7 @@ def test_an_order_that_cannot_be_used_is_not_drawn(described, payroll, tiers, wo
         ("pay", {"pay": "", "hide_below": "2.5"}, {"pay": "Choose one", "hide_below": "whole number"}),
         ("pay", {"baseline": "M", "fte": "gone"}, {"baseline": "not among", "fte": "no column"}),
         ("pay", {"category": "sex", "protected": "sex"}, {"category": "one role", "protected": "one role"}),
+        ("pay", {"protected": "tenure"}, {"protected": "column of groups", "baseline": "Choose"}),
         ("impact", {"groups:sex": ""}, {"groups": "at least one", "selected": "or answer “Score”"}),
         (
             "audit",

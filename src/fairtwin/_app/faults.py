@@ -58,7 +58,8 @@ def _faults(sheet: Sheet, question: Option, finished: bool) -> Iterator[Problem]
 def _of_levels(sheet: Sheet, question: Option, column: Column, finished: bool) -> Iterator[Problem]:
     name, decides = quoted(column.name), question.name == "selected"
     if finished and column.distinct > LISTED_LEVELS and column.name not in sheet.answers.get("cuts", ()):
-        yield Problem(f"{name} has {column.distinct:,} different values. Say where to cut it, below.")
+        way = "Say where to cut it, below" if "cuts" in sheet.controls else "Choose a column of groups"
+        yield Problem(f"{name} has {column.distinct:,} different values. {way}.")
     if column.distinct + (decides and column.missing > 0) >= 2:
         return
     others = [] if decides else likely_groups(list(sheet.table.columns.values()))

@@ -285,6 +285,7 @@ def _placed(problem: Problem, sheet: Sheet) -> Placed:
     for name, answer in asked.items():
         if column is not None and column in as_list(answer):
             return Placed(problem, "questions", name)
-    if asked.get("id_column") and re.search(r"\bids?\b", problem.text):
-        return Placed(problem, "questions", "id_column")
+    for name, word in (("id_column", r"\bids?\b"), ("sample_weight", r"\bweights\b")):
+        if asked.get(name) and re.search(word, problem.text):
+            return Placed(problem, "questions", name)
     return Placed(problem, "order" if sheet.job.ordered else "questions")
