@@ -45,6 +45,16 @@ def test_a_worked_out_column_is_found_in_its_true_direction(cards, formula, work
     assert (twins.new != table.new).mean() > 0.02
 
 
+@pytest.mark.parametrize(("low", "high"), [(1, 2), (-1, 1)])
+def test_a_comparison_of_two_columns_may_have_any_two_values(low, high):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=600)
+    table = pd.DataFrame({"A": group, "due": rng.normal(size=600), "paid": rng.normal(group)})
+    table["short"] = np.where(table.due > table.paid, high, low)
+    twins = FairAdapter("A -> {due paid} -> short", protected="A", baseline=0).fit_transform(table)
+    assert twins.short.tolist() == np.where(twins.due > twins.paid, high, low).tolist()
+
+
 def test_a_threshold_that_the_graph_makes_a_cause_is_no_formula(cards):
     table = cards.assign(behind=cards.late > 0)
     fitted = FairAdapter("A -> {behind late}; behind -> late", protected="A", baseline=0).fit(table)

@@ -101,7 +101,7 @@ def test_the_smallest_payrolls_get_every_file(sexes, options, tmp_path):
     study.to_excel(tmp_path / "study.xlsx")
     assert study.to_dict()["groups"]["F"]["mean_gap"] == pytest.approx(10)
     assert not re.search(r"\bnan\b", study.to_html() + study.to_json())
-    assert study.raises()["raise"].sum() == pytest.approx(150 if sexes == "MF" * 15 else 0, abs=3)
+    assert study.raises()["raise"].sum() == pytest.approx(150 if sexes == "MF" * 15 and options else 0, abs=3)
 
 
 @pytest.mark.parametrize("groups", [["GENDER"], ["GENDER", "RACE"]])

@@ -53,6 +53,17 @@ def test_factors_that_nobody_has_in_full_are_refused(staff, study_of, no_fitting
         study_of(table)
 
 
+def test_without_any_ground_the_plain_gap_gives_no_raise_and_no_case(staff, study_of):
+    table = staff(400)
+    table.loc[table.sex == "F", "base"] *= 0.8
+    table.loc[0, "base"] /= 3
+    study = study_of(table, category=None, factors=None)
+    assert study.to_dict()["groups"]["F"]["mean_gap"] > 15
+    assert study.to_dict()["raises"]["cost"] == 0
+    assert study.cases().empty
+    assert "no category or factor was given" in study.to_html()
+
+
 def test_a_date_can_be_a_factor(staff, study_of):
     table = staff(200)
     table["hired"] = pd.Timestamp("2026-01-01") - pd.to_timedelta(table.tenure * 360, "D").dt.round("D")

@@ -126,7 +126,7 @@ def _written(terms: Sequence[tuple[float, str]], constant: float) -> str:
         f"{'+-'[bool(size < 0)]} {f'{abs(size):.12g} * ' * bool(abs(size) != 1)}{term}"
         for size, term in terms
     ]
-    parts += [f"{'+-'[constant < 0]} {abs(constant):.15g}"] * bool(constant)
+    parts += [f"{'+-'[bool(constant < 0)]} {abs(constant):.15g}"] * bool(constant)
     return " ".join(parts).removeprefix("+ ")
 
 

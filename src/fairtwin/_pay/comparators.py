@@ -65,7 +65,7 @@ def far_below(paid: Payroll, cells: np.ndarray, worth: np.ndarray) -> np.ndarray
     enough = sizes >= _FEWEST_FOR_A_CASE
     # A small category's spread is mostly the common one. Equal pay for most doesn't make the rest cases.
     spread = (sizes * own + FEWEST_COLLEAGUES * left[enough].abs().mean()) / (sizes + FEWEST_COLLEAGUES)
-    low = enough & (-left > np.maximum(_FAR * spread / _NORMAL_MAD, _LOW))
+    low = enough & bool(paid.factors) & (-left > np.maximum(_FAR * spread / _NORMAL_MAD, _LOW))
     found[paid.compared] = np.where(low, paid.pay[paid.compared] * np.exp(-left), np.nan)
     return found
 

@@ -17,7 +17,7 @@ DOUBTFUL = 0.2  # A raise, as a share of the new pay.
 _UNUSUAL = "Check: an amount in this row is far from everybody else's, so it is compared with nobody."
 _ON_LEAVE = "Check: leave has reduced this pay. To find a raise, give the full pay and no leave."
 _INCOMPLETE = "Check: a factor is empty in this row, so it is compared with nobody."
-_NO_TWIN = "No twin: a group is too small, or the two share no work."
+_NO_TWIN = "No twin: a group is too small, or no category or factor shows that the two share any work."
 
 
 def _who(payroll: Payroll, people: np.ndarray) -> pd.DataFrame:

@@ -201,8 +201,6 @@ def _notes(payroll: Payroll) -> Iterator[str]:
     yield from _data_notes(payroll)
     if payroll.roles.law and not payroll.roles.time:
         yield "No hours and no FTE were given, so the gaps in hourly pay that the law asks for are not known."
-    if not payroll.factors:
-        yield "No category and no factor was given, so the whole gap in basic pay counts as a shortfall."
     sizes = np.bincount(payroll.groups)
     if few := [name for name, size in zip(payroll.labels, sizes, strict=True) if size < FEWEST]:
         yield f"No twins for {joined(few)}: a group needs {FEWEST} people."

@@ -40,7 +40,9 @@ class Twins:
         # The largest first, and equals by name, so that the choice of baseline decides nothing.
         order = sorted(range(len(self.sizes)), key=lambda code: (-self.sizes[code], payroll.labels[code]))
         self.worlds = [code for code in order if self.sizes[code] >= FEWEST]
-        self.fitted = np.isin(groups, self.worlds) & payroll.compared & (len(self.worlds) > 1)
+        # Without a category or a factor, nothing tells who does the same work.
+        possible = len(self.worlds) > 1 and bool(payroll.factors)
+        self.fitted = np.isin(groups, self.worlds) & payroll.compared & possible
         if not self.fitted.any():
             return
         # The columns get names of our own, so that the user's can neither clash nor matter.

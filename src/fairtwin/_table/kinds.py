@@ -71,7 +71,7 @@ def _checked_kind(name: str, declared: Any, protected: bool) -> Any:
 
 
 def _banding(name: str) -> Phrase:
-    return Phrase("Band it into a few groups, as with {cuts}.", cuts={name: [40]})
+    return Phrase("Band it into a few groups. Except in a pay study, {cuts} does that.", cuts={name: [40]})
 
 
 def kind_option(name: str, kind: object) -> Phrase:
