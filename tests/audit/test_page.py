@@ -148,3 +148,15 @@ def test_the_page_is_reproducible_and_gives_no_verdict(full_report):
     assert page == full_report.to_html()
     assert all(paragraph in unescape(page) for paragraph in full_report.to_dict()["summary"])
     assert not re.search(r"\b(is fair|unfair|compliant|lawful|discriminat\w+|None|nan)\b", str(full_report))
+
+
+@pytest.mark.filterwarnings("ignore:Small groups")
+def test_a_page_of_amounts_is_written_when_only_the_baseline_can_be_shown():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"sex": ["M"] * 92 + ["F", "X"] * 4, "years": rng.random(100)})
+    table["salary"] = 3e4 * np.exp(table.years + rng.normal(0, 0.1, 100))
+    graph = "sex -> years -> salary; sex -> salary"
+    adapter = FairAdapter(graph, protected="sex", baseline="M", outcome="salary")
+    page = audit(adapter, table).to_html()
+    assert "Means and medians" in page
+    assert "Adjusted gap, by regression" not in page

@@ -201,6 +201,6 @@ def _settles(column: Variable, y: np.ndarray) -> bool:
         area = (rankdata(codes)[high].mean() - (high.sum() + 1) / 2) / (~high).sum()
         return bool(max(area, 1 - area) >= _EXACT)
     known = np.isfinite(values)
-    if known.mean() < 0.5 or min(len(np.unique(one[known])) for one in (values, y)) < FEWEST_ROWS:
+    if 2 * known.sum() < len(known) or min(len(np.unique(one[known])) for one in (values, y)) < FEWEST_ROWS:
         return False
     return bool(abs(np.corrcoef(rankdata(values[known]), rankdata(y[known]))[0, 1]) >= 1 - (1 - _EXACT) / 10)
