@@ -22,7 +22,7 @@ from benchmarks.floor import floor
 from benchmarks.processes import PEAK_UNIT
 from benchmarks.staff import SCHOOLS, staff
 
-MOST_SECONDS = 300
+MOST_SECONDS = 200
 FITTED_ROWS = 10_000  # `apply` and the repaired models answer for every row, from a fit on no more than this.
 _ENDS = ["", "failed", "refused"]  # By exit status.
 FACTORS = ["site", "school", "tenure", "rating"]

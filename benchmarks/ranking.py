@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import NamedTuple
 
@@ -45,8 +46,10 @@ def ranking(sizes):
     process. `apply` and the repaired models answer for all rows from a fit on 10,000. Growth is measured in
     Python, against a table with a tenth of the rows, jobs, groups or columns."""
     yield "Job", "Table", "Time", "/ floor's", "Growth", "Peak memory", "/ floor's", "Growth"
-    lines = []
-    for title, shape, tenth in (table for name in sizes for table in SIZES[name]):
+    lines, tables = [], [table for name in sizes for table in SIZES[name]]
+    with ThreadPoolExecutor(2) as pool:  # Two tables at a time, with the largest first.
+        list(pool.map(measured, sorted({one for _, *pair in tables for one in pair if one}, reverse=True)))
+    for title, shape, tenth in tables:
         results = measured(shape)
         for job, result in results.items():
             if job.startswith("floor"):

@@ -314,3 +314,19 @@ def test_committed_files_give_the_predictions_that_they_gave(family):
     table, model = pd.read_csv(saved / "predictions.csv"), load(saved / f"{family}.fairtwin")
     assert_allclose(model.predict_proba(table)[:, 0], table[family], atol=1e-9)
     assert_array_equal(model.predict(table), table[f"{family}_decision"])
+
+
+@pytest.mark.parametrize(("ample", "searched"), [(100, 1500), (5000, 3000)])
+def test_a_large_table_is_searched_on_a_sample_unless_a_group_is_small(monkeypatch, ample, searched):
+    monkeypatch.setattr("fairtwin._prediction.blind.FIT_ROWS", 1500)
+    monkeypatch.setattr("fairtwin._prediction.blind.AMPLE_GROUP", ample)
+    table = people(3000)[["a", *FEATURES, "y"]].assign(home=np.arange(3000) // 2)
+    adapter = FairAdapter(GRAPH, protected="a", baseline="p", outcome="y")
+    search = alternatives(adapter, LogisticRegression(), table, favourable="repaid", cluster="home")
+    found = search.to_dict()
+    assert (found["rows"]["used"], found["rows"]["searched"]) == (3000, searched)
+    assert ("drawn at random" in search.to_html()) == (searched < 3000)
+    own = LogisticRegression().fit(table[FEATURES], table["y"]).predict_proba(table[FEATURES])
+    assert_allclose(search.model(0).predict_proba(table), own, atol=1e-3)
+    rates = (table.assign(got=search.model().predict(table) == "repaid").groupby("a")["got"]).mean()
+    assert abs(rates["p"] - rates["q"]) < 0.08

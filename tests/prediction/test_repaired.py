@@ -339,7 +339,7 @@ def test_large_groups_need_fewer_folds_for_the_same_repair(world, monkeypatch):
             return super().fit(X, y)
 
     X, y, _ = world.sample(20_000, 2)
-    monkeypatch.setattr("fairtwin._prediction.repairing._HELD_ROWS", 700)
+    monkeypatch.setattr("fairtwin._prediction.repairing.AMPLE_GROUP", 700)
     fewer = RepairedRegressor(world.adapter(), Counted()).fit(X, y).predict(world.new)
     assert fits == [16_000, 16_000, 20_000]
     monkeypatch.undo()

@@ -14,7 +14,7 @@ from fairtwin._stats.selection import compare_rates
 
 
 def figures(search: Search, names: list[str], strength: float, hide_below: int) -> Results:
-    """Only the plain model's unaccepted gaps, for which nothing was chosen, rest on all rows."""
+    """Only the plain model's unaccepted gaps, for which nothing was chosen, rest on all three folds."""
     rows = np.flatnonzero(search.folds == REPORTED)
     real, groups, sampling = search.real[rows], search.groups[rows], search.clusters.sampling.take(rows)
     weights = np.ones(len(rows)) if search.weights is None else search.weights[rows]
@@ -93,7 +93,7 @@ def figures(search: Search, names: list[str], strength: float, hide_below: int) 
     ]
     clear = sorted(np.flatnonzero(search.clear), key=lambda group: -abs(search.unaccepted[group].value))
     return {
-        "rows": {"used": len(search.real), "reported": len(rows)},
+        "rows": {"used": search.usable, "searched": len(search.real), "reported": len(rows)},
         "measure": "accuracy" if search.classifies else "r2",
         "baseline": names[0],
         "plain_parity": search.plain_parity,

@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from fairtwin._adaptation.cohort import Cohort
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._errors import FairtwinError, Phrase, listing, place, require_choice, warn
+from fairtwin._limits import AMPLE_GROUP, FIT_ROWS
 from fairtwin._options.commands import FAMILIES, SEARCH
 from fairtwin._options.option import as_list, require_named
 from fairtwin._prediction.base import Classifying, Predictor, Regressing
@@ -29,6 +30,7 @@ from fairtwin._prediction.targets import usable_labels
 from fairtwin._stats.clusters import Clusters
 from fairtwin._stats.strays import stray_inputs
 from fairtwin._table.frames import Frame, to_pandas
+from fairtwin._table.weights import effective_rows
 
 _Final = Callable[[Part], tuple[Member, np.ndarray]]  # Trains a part on all rows, and scores them.
 _FEWEST = 10 * FOLDS  # Rows of each class.
@@ -66,7 +68,9 @@ class BlindPredictor(Predictor):
         _, lesson = self._lesson(table, labels.iloc[order], weights, {})
         real, rate = self._settle(lesson)
         clusters = Clusters.of(table, self.cluster, self.adapter_.id_column, groups)
-        folds = (lots % FOLDS).astype(np.intp)
+        sample = np.arange(_rows_to_search(groups, real, weights))  # The rows are in random order.
+        clusters = Clusters(clusters.column, clusters.sampling.take(sample), clusters.persons[sample])
+        folds = (lots[sample] % FOLDS).astype(np.intp)
         if (units := clusters.sampling.clusters) is not None:
             folds = pd.factorize(units)[0] % FOLDS
         self._columns, self._usual = self.features_, _commonest(table[self.features_])
@@ -89,7 +93,7 @@ class BlindPredictor(Predictor):
                 ) from error
 
         def scored(part: Part) -> np.ndarray:
-            its, scores = taught(part), np.empty(len(folds))
+            its, scores = taught(part).take(sample), np.empty(len(folds))
             for held in (folds == fold for fold in range(FOLDS)):
                 scores[held] = self._ask(trained(its.take(np.flatnonzero(~held))), its.inputs[held])
             return scores
@@ -98,13 +102,16 @@ class BlindPredictor(Predictor):
         def final(part: Part) -> tuple[Member, np.ndarray]:
             # Back in the table's order, the plain model is exactly the one that the user would train.
             member = trained((its := taught(part)).take(np.argsort(order)))
-            return member, self._ask(member, its.inputs)
+            return member, self._ask(member, its.take(sample).inputs)
 
         count, parity = len(self.adapter_.groups_), asks_plain_parity(cohort, self.features_)
-        search = Search(scored, real, groups, weights, folds, clusters, rate, count, parity)
+        rows = real[sample], groups[sample], None if weights is None else weights[sample]
+        search = Search(scored, *rows, folds, clusters, rate, count, parity, len(real))
         self.families_ = [one for one in FAMILIES if self.families is None or one in as_list(self.families)]
         droppable = {
-            name: _bands(cohort, name) for name in self.features_ if name in self.adapter_.plan_.adapted
+            name: _bands(cohort, name)[sample]
+            for name in self.features_
+            if name in self.adapter_.plan_.adapted
         }
         search.run(self.families_, droppable, len(self.features_) - 1)
         return search, final
@@ -318,6 +325,14 @@ def searched(
         return fitted
 
     return search, at
+
+
+def _rows_to_search(groups: np.ndarray, real: np.ndarray, weights: np.ndarray | None) -> int:
+    """Where every group and class is large, a sample tells as much as all the rows."""
+    sides = [groups == group for group in np.unique(groups[groups >= 0])]
+    sides += [real, ~real] if real.dtype == bool else []
+    fewest = min(effective_rows(side * (1.0 if weights is None else weights)) for side in sides)
+    return min(len(real), max(FIT_ROWS, int(len(real) * AMPLE_GROUP / fewest)))
 
 
 def _favouring(lesson: Lesson, real: np.ndarray, favour: np.ndarray, way: str) -> Lesson:

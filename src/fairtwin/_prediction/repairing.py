@@ -22,7 +22,7 @@ from fairtwin._adaptation.sampling import sample_rows
 from fairtwin._adaptation.transformer import FairAdapter
 from fairtwin._errors import FairtwinError, Phrase, listing, warn
 from fairtwin._graph.graph import CausalGraph
-from fairtwin._limits import FIT_ROWS, MAX_DRAWS, SMALL_GROUP
+from fairtwin._limits import AMPLE_GROUP, FIT_ROWS, MAX_DRAWS, SMALL_GROUP
 from fairtwin._options.option import Option, checked
 from fairtwin._options.shared import SELECTION_RATE, STRENGTH, THRESHOLD
 from fairtwin._prediction import deciding, repair
@@ -39,7 +39,6 @@ from fairtwin.metrics import parity_gap, parity_ratio
 
 _PERSON_TWINS = 4_000_000  # The person repair learns its maps from a sample that has about this many.
 _NO_FOLD = -1  # Of a row that is never held out.
-_HELD_ROWS = 25_000  # Of a group. They give its ranks a standard error of 0.3 points at most.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -286,7 +285,7 @@ class RepairedPredictor(Predictor):
             return cv
         weights = np.ones(len(groups)) if weights is None else weights
         fewest = min(effective_rows(weights[groups == group]) for group in range(len(self.shares_)))
-        return ceil(cv * _HELD_ROWS / max(fewest, _HELD_ROWS))
+        return ceil(cv * AMPLE_GROUP / max(fewest, AMPLE_GROUP))
 
     def _learn_maps(
         self, cohort: Cohort, weights: np.ndarray | None, members: dict[int, Member], folds: np.ndarray

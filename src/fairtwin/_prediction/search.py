@@ -55,6 +55,7 @@ class Search:
     rate: float | None  # Without one, a regressor's prediction is itself the decision.
     count: int  # Of groups.
     plain_parity: bool
+    usable: int  # The rows of which these may be a sample.
 
     def __post_init__(self) -> None:
         self.scored, self.classifies = cache(self.scored), self.real.dtype == bool
