@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from fairtwin import FairClassifier, FairtwinError, FairtwinWarning, audit, explain
+from fairtwin import FairAdapter, FairClassifier, FairtwinError, FairtwinWarning, audit, explain
 
 pytestmark = pytest.mark.usefixtures("no_leak_check")
 
@@ -267,3 +267,16 @@ def test_numbered_classes_stand_for_the_outcomes_levels_in_an_explanation(case):
     model = LogisticRegression().fit(case[1][["w"]], (case[1]["y"] == "denied").astype(int))
     steps = explain(*case, row=0, model=model, favourable="approved")
     assert steps["score_before"].iloc[0] == pytest.approx(model.predict_proba(case[1][["w"]][:1])[0, 0])
+
+
+def test_a_level_that_one_person_holds_does_not_change_the_features_intervals():
+    rng = np.random.default_rng(0)
+    sex = np.repeat(["M", "F"], 300)
+    table = pd.DataFrame({"sex": sex, "job": np.where(rng.random(600) < 0.4 + 0.3 * (sex == "M"), "c", "b")})
+    adapter, widths = FairAdapter("sex -> job", protected="sex", baseline="M"), []
+    for job in ("b", "a"):
+        table.loc[599, "job"] = job
+        report = audit(adapter, table, model=lambda rows: (rows.job == "c") * 1.0, favourable_scores="high")
+        (part,) = (one["part"] for one in report.to_dict()["model"]["features"] if one["variable"] == "job")
+        widths.append(part["high"] - part["low"])
+    assert widths[1] == pytest.approx(widths[0], rel=0.3)

@@ -47,7 +47,7 @@ def _distribution(study: Study, name: str) -> dict[str, Any]:
     for head, weights in study.groups():
         rows = np.flatnonzero(weights)
         before, after = (
-            describe(values[name][rows], weights[rows]) if head["group"] in large else None
+            describe(values[name][rows], weights[rows]) if len(rows) and head["group"] in large else None
             for values in (study.before, study.after)
         )
         groups.append({**head, "changed": mean(changed, weights), "before": before, "after": after})

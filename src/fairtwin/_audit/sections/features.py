@@ -103,12 +103,9 @@ def _fit_margins(
         study.cohort.take(people),
         ranks if study.sampling.clusters is None else study.sampling.clusters,
     )
-    refits, scale = resampled(
-        study.adapter, study.cohort, study.weights, units, people, lambda half: stacked_twins(half, draws)
-    )
-    whole, *halves = (
-        _steps(cohort, twins, names, judge) for twins in (stacked_twins(cohort, draws), *refits)
-    )
+    # A half may lack a level and so number the others anew. Only its own cohort can read its twins.
+    refits, scale = resampled(study.adapter, study.cohort, study.weights, units, people, lambda half: half)
+    whole, *halves = (_steps(one, stacked_twins(one, draws), names, judge) for one in (cohort, *refits))
     errors = [np.average((half - whole) * scale, axis=2, weights=study.weights[people]) for half in halves]
     # Every fit may take a weak effect for none, and look exact. But a part is no surer than the groups' means
     # of what the feature adds, whose spread shows when people swap their values.
