@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairtwin._errors import FairtwinError, suggestion
-from fairtwin._stats.design import Variable, pooled
+from fairtwin._stats.design import Variable, binned, pooled
 from fairtwin._table.frames import Frame, to_pandas
 from fairtwin._table.groups import group_codes
 from fairtwin._table.weights import checked_weights
@@ -298,8 +298,9 @@ def _held_out_auc(table: pd.DataFrame, member: np.ndarray, weights: np.ndarray) 
         return 0.5
     columns = [Variable.of(cells) for _, cells in table.items()]
     values = np.array(
-        [pooled(one.values, _LEAK_LEVELS) if one.nominal else one.values for one in columns], float
+        [(pooled if one.nominal else binned)(one.values, _LEAK_LEVELS) for one in columns], float
     )
+    values[np.array([np.isnan(one.values) & (not one.nominal) for one in columns])] = np.nan
     nominal = np.array([one.nominal for one in columns])
     large = len(table) > 5000
     folds = np.arange(len(table)) % (2 if large else 4)
@@ -319,8 +320,7 @@ def _held_out_auc(table: pd.DataFrame, member: np.ndarray, weights: np.ndarray) 
             random_state=0,
         )
         features = values[seen].T
-        equal = np.ptp(weights) == 0  # Weighted binning is much slower.
-        judge.fit(features[train], member[train], None if equal else weights[train] / weights.mean())
+        judge.fit(features[train], member[train], weights[train] / weights.mean())
         aucs.append(
             roc_auc_score(member[test], judge.decision_function(features[test]), sample_weight=weights[test])
         )

@@ -197,3 +197,10 @@ def test_a_saved_study_reaches_no_file_outside_itself(visitor, payroll, tmp_path
     options = f"[pay]\nprevious = '{outside}'\n[audit]\nmodel = '{outside}'"
     page = visitor.open(repacked({"index": {"table": str(outside)}, "fairtwin.toml": options}), SAVED.name)
     assert ("Open the table for this study" in page, visitor.study.files) == (True, [])
+
+
+def test_a_report_that_is_not_made_yet_is_not_found(visitor):
+    visitor.open(make_hiring(50).table)
+    response = visitor.client.get(visitor.base + "report")
+    assert response.status_code == 404
+    assert "Save or close" in response.text

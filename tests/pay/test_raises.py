@@ -199,3 +199,10 @@ def test_an_offer_is_for_full_time_unless_the_hire_says_otherwise(staff, study_o
 def test_a_limit_that_makes_no_sense_is_refused(pocket, limits):
     with pytest.raises(FairtwinError, match=f"{next(iter(limits))} must be"):
         pocket[1].raises(**limits)
+
+
+def test_thirty_groups_can_be_studied(staff, study_of):
+    table = staff(600).assign(sex=["M", *(f"group {n}" for n in range(29))] * 20)
+    groups = study_of(table).to_dict()["groups"]
+    assert len(groups) == 30
+    assert groups["group 28"]["twin_gap"]["value"] is not None

@@ -291,7 +291,7 @@ IMPACT = Command(
         "Small categories": (
             _share(
                 "min_share",
-                "a category with a smaller share of the people is never the reference: 0.02 is 2%",
+                "a share of the people below which a category is never the reference: 0.02 is 2%",
                 "Set aside below",
                 0.5,
                 nullable=False,

@@ -48,21 +48,22 @@ class Twins:
         # The columns get names of our own, so that the user's can neither clash nor matter.
         columns = {f"factor {place}": one for place, one in enumerate([*factors, *payroll.working_time])}
         table = pd.DataFrame({name: factor.values for name, factor in columns.items()} | {"pay": pay})
+        table["group"] = np.array([f"{place:03}" for place in np.argsort(order)], object)[groups]
         adapter = Adapter(
             CausalGraph.from_tiers(filter(None, [["group"], list(columns), ["pay"]])),
             protected="group",
-            baseline=0,
+            baseline="000",
             outcome="pay",
             resolving=list(columns),
             kinds={"pay": "continuous"}
             | {name: "nominal" if factor.levels else "continuous" for name, factor in columns.items()},
         )
         with diverted():  # The study has its own notes.
-            self._cohort = fit_cohort(adapter, table.assign(group=np.argsort(order)[groups])[self.fitted])
+            self._cohort = fit_cohort(adapter, table[self.fitted])
         self._draws, self._places = draw_count(self._cohort), self.fitted.cumsum() - 1
 
     def _world(self, code: int) -> int:
-        return self._cohort.schema.target(self.worlds.index(code))
+        return self._cohort.schema.target(f"{self.worlds.index(code):03}")
 
     def behind(self, code: int) -> np.ndarray:
         """Return each person's twin's pay in a group, less their own. NaN if the two cannot be compared."""

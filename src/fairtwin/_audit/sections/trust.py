@@ -14,13 +14,12 @@ from fairtwin._audit.sections.proxies import outside_columns
 from fairtwin._audit.study import Study
 from fairtwin._errors import FairtwinError, diverted
 from fairtwin._stats.clusters import heavy_weights
-from fairtwin._stats.design import binned
 from fairtwin._table.frames import take_rows, to_pandas
 from fairtwin._table.labels import label
 from fairtwin._table.weights import effective_rows, mean
 
 UNEVEN_RANKS = 0.05  # The distance, beyond what chance gives, at which ranks are marked.
-_RANKED_ROWS, _LEAK_ROWS, _LEAK_BINS = 10_000, 14_000, 255
+_RANKED_ROWS, _LEAK_ROWS = 10_000, 14_000
 
 
 def checks(study: Study, score_column: str | None) -> dict[str, Any]:
@@ -64,11 +63,7 @@ def _leaks(study: Study) -> dict[str, float]:
 
     def revealed(values: dict[str, np.ndarray], names: list[str]) -> float:
         frame = pd.DataFrame({name: values[name][rows] for name in names})
-        for name in names:
-            cells, nominal = frame[name], study.column(name).nominal
-            frame[name] = (
-                cells.astype("category") if nominal else cells.where(cells.isna(), binned(cells, _LEAK_BINS))
-            )
+        frame = frame.astype({name: "category" for name in names if study.column(name).nominal})
         return metrics.leak(frame, baseline, sample_weight=weights, random_state=study.seed) if names else 0.0
 
     anyway = revealed(study.before, kept)
