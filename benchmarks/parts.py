@@ -10,7 +10,7 @@ MILLION = 10**6
 
 
 def duration(seconds):
-    if seconds < 1:
+    if seconds < 0.9995:
         return f"{seconds * 1000:.3g} ms"
     return f"{seconds:.3g} s"
 
