@@ -126,7 +126,7 @@ def test_the_commands_cut_too(table, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cuts": None}, r"as with cuts=\{'age': \[40\]\}"),
+        ({"cuts": None}, r"cuts=\{'age': \[40\]\} does that"),
         ({"cuts": {"skill": 0}}, "the groups are in 'age'"),
         ({"cuts": {"age": "forty"}}, "must be cut at numbers"),
         ({"cuts": [40]}, "by column"),
