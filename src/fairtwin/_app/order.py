@@ -1,6 +1,5 @@
 """The graph as a user builds it: columns in steps, each of which may affect all later ones."""
 
-import re
 from collections.abc import Collection, Iterable
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -12,13 +11,14 @@ from fairtwin._graph.graph import CausalGraph
 from fairtwin._graph.roles import Roles
 from fairtwin._reports.layout import Layout
 from fairtwin._reports.wording import joined, quoted
+from fairtwin._table.labels import natural
 
 Tiers = list[list[str]]
 
 
 def naturally(levels: Iterable[str]) -> list[str]:
     """Sort as people do: grade 9 comes before grade 10."""
-    return sorted(levels, key=lambda level: re.sub(r"\d+", lambda run: run[0].zfill(20), level.casefold()))
+    return sorted(levels, key=lambda level: natural(level.casefold()))
 
 
 def without(tiers: Tiers, names: Collection[str | None]) -> Tiers:

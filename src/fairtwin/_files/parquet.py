@@ -13,13 +13,15 @@ import pyarrow.parquet as pq
 from fairtwin._atomic import create_private, scratch_beside
 from fairtwin._errors import FairtwinError
 from fairtwin._files.source import CHUNK_ROWS, Source, explained, gathered
+from fairtwin._table.labels import natural
 
 Keys = dict[str, str | None]
 
 
 def open_parquet(path: Path, label: str) -> Source:
     with explained(label, "Parquet"):
-        files = sorted(pq.ParquetDataset(path, schema=pa.schema([]), partitioning=None).files, key=_natural)
+        # Dask too puts part.2 before part.10.
+        files = sorted(pq.ParquetDataset(path, schema=pa.schema([]), partitioning=None).files, key=natural)
         if not files:
             raise FairtwinError(f"The folder {label} holds no Parquet files.")
         keys = [_keys(Path(file).parent.relative_to(path)) if path.is_dir() else {} for file in files]
@@ -64,11 +66,6 @@ def _schema(files: list[str], keys: list[Keys]) -> tuple[pa.Schema, int]:
             whole = all(re.fullmatch(r"0|-?[1-9]\d{0,8}", own.get(key) or "0") for own in keys)
             schema = schema.append(pa.field(key, pa.int32() if whole else pa.string()))
     return schema, rows
-
-
-def _natural(name: str) -> list[str | int]:
-    """Sort part.2 before part.10, as Dask does when it writes and reads such folders."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _conformed(batch: pa.RecordBatch, keys: Keys, schema: pa.Schema) -> pa.Table:

@@ -15,7 +15,7 @@ from fairtwin._table.cells import factorize
 from fairtwin._table.columns import Column
 from fairtwin._table.frames import Frame, column_names
 from fairtwin._table.groups import cells_of, read_column
-from fairtwin._table.labels import label
+from fairtwin._table.labels import label, natural
 
 _CURRENCY = re.compile(r"(?i)currency|\bccy\b|w(ä|ae)hrung|devise|valuta|waluta|moneda|divisa")
 _YES, _NO = YES | {"x", "ja", "oui", "wahr", "vrai"}, NO | {"nein", "non", "falsch", "faux"}
@@ -74,13 +74,8 @@ def factor(table: Frame, name: str | None, roles: Roles, used: np.ndarray, *, le
     codes = np.nan_to_num(values, nan=len(column.levels)).astype(int)
     order = np.unique(codes[used]).tolist()
     if column.kind != "ordered":
-        order.sort(key=lambda code: (code == len(labels) - 1, _as_people_sort(labels[code])))
+        order.sort(key=lambda code: (code == len(labels) - 1, natural(labels[code].casefold())))
     return Factor(name, pd.Index(order).get_indexer(codes), [labels[code] for code in order], column)
-
-
-def _as_people_sort(text: str) -> list[str]:
-    """Grade 9 comes before grade 10."""
-    return [part.zfill(20) if part.isdigit() else part.casefold() for part in re.split(r"(\d+)", text)]
 
 
 def blanks(found: Factor) -> np.ndarray:

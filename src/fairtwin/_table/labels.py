@@ -1,5 +1,6 @@
 """Values as text, so that what a user types can be matched with what a table holds."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -25,6 +26,12 @@ def position(wanted: Any, options: Iterable[Any]) -> int | None:
         return spelled.index(text)
     folded = [_folded(option) for option in spelled]
     return folded.index(_folded(text)) if _folded(text) in folded else None
+
+
+def natural(text: str) -> list[Any]:
+    """Return a key by which grade 9 sorts before grade 10."""
+    parts = re.split(r"(\d+)", text)
+    return [(len(number := part.lstrip("0")), number) if at % 2 else part for at, part in enumerate(parts)]
 
 
 def _folded(text: str) -> str:
