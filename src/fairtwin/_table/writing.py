@@ -93,10 +93,6 @@ def _changed_pandas(old: pd.Series, change: Change) -> pd.Series:
             else dtype.__from_arrow__(cells)
         )
         return pd.Series(new, old.index, copy=False)
-    if isinstance(dtype, np.dtype) and dtype.kind in "iufb" and not (change.widens or cells.null_count):
-        values = old.to_numpy(copy=True)
-        values[change.rows] = cells.to_numpy(zero_copy_only=False)[change.indices]
-        return pd.Series(values, old.index, copy=False)
     if isinstance(dtype, pd.CategoricalDtype):
         if len(levels := change.with_gained(dtype.categories.tolist())) > len(dtype.categories):
             dtype = pd.CategoricalDtype(levels, dtype.ordered)
@@ -105,17 +101,16 @@ def _changed_pandas(old: pd.Series, change: Change) -> pd.Series:
         if change.widens:
             dtype = cells.to_pandas().dtype if cells.null_count == 0 else cells.drop_null().to_pandas().dtype
         if isinstance(dtype, np.dtype) and (
-            dtype.kind in "iub" and (masked or cells.null_count or old.hasnans)
+            dtype.kind in "iub" and (masked or cells.null_count or (change.widens and old.hasnans))
         ):
             dtype = pd.array(np.zeros(0, dtype)).dtype
         elif masked and dtype == np.dtype(float):
             dtype = pd.Float64Dtype()
-    direct = isinstance(dtype, np.dtype) and dtype.kind in "iufbMm"
-    new = pd.Series(cells.to_numpy(zero_copy_only=False) if direct else cells.to_pylist(), dtype=dtype)
-    if direct:
-        values = old.astype(dtype).to_numpy(copy=True)
-        values[change.rows] = new.to_numpy()[change.indices]
+    if isinstance(dtype, np.dtype) and dtype.kind in "iufbMm":
+        values = (old if dtype == old.dtype else old.astype(dtype)).to_numpy(copy=True)
+        values[change.rows] = cells.to_numpy(zero_copy_only=False)[change.indices]
         return pd.Series(values, old.index, copy=False)
+    new = pd.Series(cells.to_pylist(), dtype=dtype)
     joined = pd.concat([old.astype(dtype), new], ignore_index=True) if len(old) else new
     return pd.Series(joined.array.take(change.positions(len(old))), old.index, dtype=dtype, copy=False)
 
