@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fairtwin._app import jobs, order, typed
 from fairtwin._app.jobs import JOBS, OF_THE_ORDER, OF_THE_PLAN, Overview, control, fits, subject
 from fairtwin._app.suggestions import suggest
@@ -15,7 +13,6 @@ from fairtwin._options.commands import COMMANDS
 from fairtwin._options.option import Option, as_list, is_given
 from fairtwin._reports.wording import joined, quoted
 from fairtwin._table.bands import checked_cuts
-from fairtwin._table.columns import Column as Learned
 
 EMPTY: tuple[Any, ...] = (None, "", [], {})
 ONE_EACH = ("protected", "outcome", "pay", "selected", "scores", "category", "id_column", "sample_weight")
@@ -324,9 +321,6 @@ def _is_numeric(question: Option) -> bool:
 
 def _bands(points: Any) -> list[str]:
     try:
-        return list(
-            checked_cuts({"": points}, [""])[""].applied(Learned("", "continuous"), np.zeros(0))[0].levels
-            or ()
-        )
+        return checked_cuts({"": points}, [""])[""].levels
     except FairtwinError:
         return []

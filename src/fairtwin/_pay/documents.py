@@ -45,8 +45,7 @@ def letters(payroll: Payroll, people: np.ndarray, hide_below: int) -> Iterator[s
     name = "Gross annual pay" if roles.law or roles.period else "Gross pay"
     kinds = {name: annual} | ({f"{name}, at full time": annual / payroll.load} if roles.time else {})
     kinds |= {"Gross hourly pay": payroll.total} if payroll.in_hours else {}
-    cells = payroll.entity.values * len(payroll.factors[0].levels or ()) + payroll.factors[0].values
-    cells, sizes = np.unique(cells, return_inverse=True)[1], np.bincount(payroll.groups)
+    cells, sizes = payroll.category_cells, np.bincount(payroll.groups)
     means = {kind: means_by(payroll, cells, pay)[0] for kind, pay in kinds.items()}
     counts, fewest = means_by(payroll, cells, annual)[1], max(hide_below, FEWEST_IN_A_LETTER)
     for at in people:

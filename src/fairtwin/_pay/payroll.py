@@ -129,6 +129,11 @@ class Payroll:
         """Number the people, so that those of one entity who are alike in these factors share a number."""
         return combined([factor.values for factor in (*self.fences, *shared)], len(self.rows))
 
+    @property
+    def category_cells(self) -> np.ndarray:
+        """A number for each category of each entity, even if people are compared across entities."""
+        return combined([self.entity.values, self.factors[0].values], len(self.rows))
+
     @cached_property
     def circle_cells(self) -> list[np.ndarray]:
         """The first are the jobs, and the last the categories."""

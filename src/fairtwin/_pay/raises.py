@@ -84,8 +84,7 @@ def to_target(payroll: Payroll, owed: np.ndarray, target: float, limits: Limits)
     passes the category's best paid. The baseline goes first, because the other groups must then keep up.
     """
     groups, raises, sizes = payroll.groups, np.zeros(len(owed)), np.bincount(payroll.groups)
-    cells = payroll.entity.values * len(payroll.factors[0].levels or ()) + payroll.factors[0].values
-    cells, unit = pd.factorize(cells)[0], payroll.rate / payroll.time
+    cells, unit = payroll.category_cells, payroll.rate / payroll.time
     counted = ~payroll.strays & (sizes >= min(FEWEST, np.sort(sizes)[-2]))[groups]
     for in_baseline in (True, False):
         pay = np.where(counted, payroll.raised(raises).total, np.nan)

@@ -20,16 +20,16 @@ class Cuts:
 
     points: tuple[float, ...]
 
+    @property
+    def levels(self) -> list[str]:
+        ends = list(map(label, self.points))
+        return [f"under {ends[0]}", *(f"{a} to under {b}" for a, b in pairwise(ends)), f"{ends[-1]} or over"]
+
     def applied(self, column: Column, numbers: np.ndarray) -> tuple[Column, np.ndarray]:
         """Return a numeric column with its bands as levels, and each number's band."""
         if column.time_type:
             raise FairtwinError(f"Column {column.name!r} holds dates or times. Cut a number, such as an age.")
-        ends = list(map(label, self.points))
-        levels = [
-            f"under {ends[0]}",
-            *(f"{a} to under {b}" for a, b in pairwise(ends)),
-            f"{ends[-1]} or over",
-        ]
+        levels = self.levels
         codes = np.where(np.isnan(numbers), np.nan, np.searchsorted(self.points, numbers, "right"))
         # A band that nobody is in is no group, so no twin gets its number.
         inside = (numbers[codes == code] for code in range(len(levels)))
